@@ -1,0 +1,1 @@
+"""Rich renderables that the app and the command line share."""

@@ -1,0 +1,1 @@
+"""Explaining a tree, debugging it and checking claims about it."""

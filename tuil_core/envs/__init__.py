@@ -1,0 +1,1 @@
+"""Batch simulators: NumPy equations, transition tables, and an adapter over any Gymnasium environment."""

@@ -1,0 +1,73 @@
+"""What every simulator offers: many episodes stepped at once, which can be saved and restored."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+from gymnasium import Space
+
+from tuil_core.errors import InputError
+from tuil_core.schema import Array, Schema
+
+STEP_CAP = 1_000  # for environments that set no limit of their own
+
+
+class Batch(ABC):
+    """Episodes in progress."""
+
+    @abstractmethod
+    def observe(self) -> Array:
+        """A new float32 array of (episodes, features)."""
+
+    @abstractmethod
+    def step(self, actions: Array) -> tuple[Array | float, Array, Array | None]:
+        """Rewards, which episodes terminated, and which were truncated (None where none can be)."""
+
+    @abstractmethod
+    def keep(self, rows: Array) -> None:
+        """Go on with only these episodes, given as ascending row numbers."""
+
+    @abstractmethod
+    def save(self, rows: Array) -> Array:
+        """The state of these episodes, a row each, for `Simulator.restore`."""
+
+
+class Simulator(ABC):
+    name: str
+    schema: Schema
+    observation_space: Space[Any]
+    action_space: Space[Any]
+    horizon: int  # no episode is longer
+    width = 16_384  # most episodes in one batch; work is always cut at the same places, whatever the cores
+    batched = True  # stepped in NumPy, not one Gymnasium environment at a time
+    stochastic = False  # whether a step can be random
+    steps = 0  # taken so far
+
+    @abstractmethod
+    def start(self, seeds: Array) -> Batch:
+        """Episodes that start where Gymnasium's `reset(seed=...)` does."""
+
+    @abstractmethod
+    def restore(self, saved: Array, seeds: Array) -> Batch:
+        """Episodes that go on from saved states, with a random future drawn from `seeds`."""
+
+    def check_restorable(self) -> None:
+        """Raise an InputError, with the reason, if saved states cannot be restored."""
+        return
+
+    def place(self, coordinates: Array, seeds: Array) -> Batch:
+        """Episodes that start at rows of `schema.coordinates`."""
+        raise InputError(f"{self.name} cannot be set to a state of your choice.", "Force an action instead.")
+
+    def rough(self) -> "Simulator":
+        """A faster twin that may round differently. It serves estimates and searches, never a reported score."""
+        return self
+
+
+def uniforms(seeds: Array, count: int) -> tuple[Array, Array]:
+    """The first `count` draws of Gymnasium's generator for each distinct seed, and each seed's row among them."""
+    distinct, rows = np.unique(seeds, return_inverse=True)
+    draws = np.empty((len(distinct), count))
+    for row, seed in zip(draws, distinct.tolist(), strict=True):
+        np.random.default_rng(seed).random(out=row)
+    return draws, rows

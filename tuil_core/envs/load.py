@@ -1,0 +1,167 @@
+"""From the `env` setting to a simulator: the fast kind for a stock environment, the adapter for any other."""
+
+import copy
+import importlib
+import warnings
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.envs.registration import find_highest_version, get_env_id, parse_env_id
+
+from tuil_core.envs import classic, probe
+from tuil_core.envs.adapter import Adapter
+from tuil_core.envs.base import STEP_CAP, Simulator
+from tuil_core.envs.catalog import NAMERS
+from tuil_core.envs.equations import Equations
+from tuil_core.envs.probe import Env
+from tuil_core.envs.spaces import schema_of
+from tuil_core.envs.tabular import Tabular
+from tuil_core.errors import InputError, TuilError, describe, missing_extra, suggest
+from tuil_core.schema import Schema
+from tuil_core.settings import Settings
+from tuil_core.usercode import load_object, split_reference
+
+_EQUATIONS: dict[str, type[Equations]] = {
+    "CartPoleEnv": classic.CartPole,
+    "MountainCarEnv": classic.MountainCar,
+    "Continuous_MountainCarEnv": classic.MountainCarContinuous,
+    "AcrobotEnv": classic.Acrobot,
+    "PendulumEnv": classic.Pendulum,
+}
+_TABLES = ("FrozenLakeEnv", "CliffWalkingEnv", "TaxiEnv")
+_HARMLESS = (gym.wrappers.TimeLimit, gym.wrappers.OrderEnforcing, gym.wrappers.PassiveEnvChecker)
+
+
+def load_simulator(settings: Settings) -> Simulator:
+    make = env_maker(settings)
+    env = settings.env if isinstance(settings.env, gym.Env) else make()
+    schema = _schema(env).renamed(settings.feature_names, settings.action_names)
+    limits = [layer._max_episode_steps for layer in probe.layers(env) if isinstance(layer, gym.wrappers.TimeLimit)]
+
+    def complete(simulator: Simulator) -> Simulator:
+        simulator.name = env.spec.id if env.spec else type(env.unwrapped).__name__
+        simulator.schema = schema
+        simulator.observation_space, simulator.action_space = env.observation_space, env.action_space
+        simulator.horizon = settings.max_steps or min(limits, default=STEP_CAP)
+        if settings.max_steps and isinstance(settings.env, gym.Env):
+            simulator.horizon = min([settings.max_steps, *limits])
+        return simulator
+
+    fast = _fast_simulator(env, schema)
+    if fast is not None and _agrees(complete(fast), env):
+        return fast
+    if isinstance(settings.env, gym.Env) and probe.copies_start_alike(env, schema):
+        return complete(Adapter(partial(copy.deepcopy, env), copy.deepcopy(env)))
+    adapter = Adapter(make, env)
+    if make().unwrapped is env.unwrapped:  # there is only the one, so it plays an episode at a time
+        adapter.width = 1
+    return complete(adapter)
+
+
+def env_maker(settings: Settings, **extra_args: Any) -> Callable[[], Env]:
+    """A function that builds the Gymnasium environment, and that can be sent to another process."""
+    source, arguments = settings.env, {**(settings.env_args or {}), **extra_args}
+    if isinstance(source, gym.Env):
+        if settings.env_args:
+            raise InputError("An environment object takes no constructor arguments.", field="env_args")
+        return lambda: source
+    if isinstance(source, str) and not split_reference(source):
+        source = _find_spec(source)
+    return partial(_build, source, arguments, settings.max_steps)
+
+
+def _build(source: Any, arguments: Mapping[str, Any], max_steps: int | None) -> Env:
+    name = getattr(source, "id", None) or getattr(source, "__name__", source)
+    if isinstance(source, str) and (reference := split_reference(source)):
+        source = load_object(*reference, "env")
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            if isinstance(source, gym.envs.registration.EnvSpec):
+                env = gym.make(source, max_episode_steps=max_steps, disable_env_checker=True, **arguments)
+            else:
+                env = source if isinstance(source, gym.Env) else source(**arguments)
+    except TuilError:
+        raise
+    except Exception as error:
+        if isinstance(error, gym.error.DependencyNotInstalled) and "box2d" in str(error).lower():
+            raise missing_extra("box2d", str(name)) from error
+        field = "env_args" if arguments else "env"
+        raise InputError(f"Making {name} raised {describe(error)}", "Check it and its arguments.", field) from error
+    if not isinstance(env, gym.Env):
+        raise InputError(f"{name} gave {type(env).__name__}, not one Gymnasium environment.", field="env")
+    for space in ("observation_space", "action_space"):
+        if not isinstance(getattr(env, space, None), gym.Space):
+            raise InputError(f"{name} has no {space}.", "Set it in the constructor.", "env")
+    return env
+
+
+def _find_spec(source: str) -> gym.envs.registration.EnvSpec:
+    if source.startswith("<"):
+        hint = "Pass it again as env=... from Python, or train from file.py:name."
+        raise InputError(f"The environment {source} was a Python object, which a run cannot store.", hint, "env")
+    module, _, env_id = source.rpartition(":")
+    if module:
+        try:
+            importlib.import_module(module)
+        except Exception as error:
+            hint = "Install the module, or name a file as file.py:name."
+            raise InputError(f"Importing {module} raised {describe(error)}.", hint, "env") from error
+    if env_id in gym.registry:
+        return gym.registry[env_id]
+    hint = suggest(env_id, gym.registry)
+    try:
+        namespace, name, _ = parse_env_id(env_id)
+        if (version := find_highest_version(namespace, name)) is not None:
+            hint = f"Use the current version, {get_env_id(namespace, name, version)}."
+    except gym.error.Error:
+        pass
+    raise InputError(f"There is no environment {env_id!r}.", hint, "env")
+
+
+def _stock_class(env: Env, *, inherited: bool = False) -> str:
+    """The name of the environment's class where that is Gymnasium's own."""
+    kinds = type(env.unwrapped).__mro__[: None if inherited else 1]
+    return next((kind.__name__ for kind in kinds if kind.__module__.startswith("gymnasium.envs.")), "")
+
+
+def _schema(env: Env) -> Schema:
+    """Known names apply only while nothing has changed what observations and actions mean."""
+    plain = schema_of(env.observation_space, env.action_space)
+    inner = env.unwrapped
+    same_spaces = env.observation_space == inner.observation_space and env.action_space == inner.action_space
+    rewritten = any(isinstance(layer, gym.ObservationWrapper | gym.ActionWrapper) for layer in probe.layers(env))
+    namer = NAMERS.get(_stock_class(env, inherited=True))
+    if namer is None or rewritten or not same_spaces:
+        return plain
+    try:
+        named = namer(inner, plain)
+    except (ValueError, AttributeError):  # a subclass with spaces of its own
+        return plain
+    return named if len(named.actions.names) == len(plain.actions.names) else plain
+
+
+def _fast_simulator(env: Env, schema: Schema) -> Simulator | None:
+    *wrappers, inner = probe.layers(env)
+    patched = any(name in vars(layer) for layer in probe.layers(env) for name in ("step", "reset"))
+    if patched or any(type(wrapper) not in _HARMLESS for wrapper in wrappers):
+        return None
+    kind = _stock_class(env)
+    if kind in _TABLES and not getattr(inner, "fickle_passenger", False):
+        return Tabular(inner, schema)
+    if kind in _EQUATIONS and probe.constants(inner) == probe.constants(type(inner)()):
+        return _EQUATIONS[kind]()
+    return None
+
+
+def _agrees(simulator: Simulator, env: Env) -> bool:
+    """Whether a short episode matches the real environment's, which a change to its class would spoil."""
+    actions = probe.some_actions(simulator.schema, min(30, simulator.horizon))
+    batch = simulator.start(np.zeros(1, dtype=np.int64))
+    for action, expected in zip(actions, probe.follow(env, simulator.schema, actions, seed=0), strict=False):
+        reward, terminated, _ = batch.step(action[None])
+        if not np.allclose(np.hstack([batch.observe()[0], reward, terminated]), expected[:-1], rtol=1e-5, atol=1e-6):
+            return False
+    return True

@@ -1,0 +1,1 @@
+"""States and costs in, a tree out."""

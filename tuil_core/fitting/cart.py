@@ -1,0 +1,92 @@
+"""scikit-learn's CART, and the way from its trees to ours."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from tuil_core.fitting.data import Dataset
+from tuil_core.schema import Array, Schema
+from tuil_core.tree import Leaf, Node, Test, Tree, float32_below
+from tuil_core.tree.tree import MAX_DEPTH, MAX_NODES
+
+
+@dataclass(frozen=True)
+class Cart:
+    """Fits trees within these limits. They come out as CART grew them, before any simplification."""
+
+    schema: Schema
+    max_nodes: int | None = None
+    max_depth: int | None = None
+    criterion: str = "gini"
+
+    def fit(self, data: Dataset, alpha: float = 0.0) -> Tree:
+        if self._single_leaf:
+            return Tree(self.schema, (Leaf.of(data.best_action(self.schema.actions)),))
+        import sklearn
+
+        scale = _scale(data.observations)
+        with sklearn.config_context(skip_parameter_validation=True, assume_finite=True):
+            model = self._model(alpha, len(data)).fit(*self._inputs(data, scale))
+        tree = from_estimator(model, self.schema, scale)
+        return Tree(self.schema, tuple(map(self._tidy, tree.nodes)))
+
+    def alphas(self, data: Dataset, most: int) -> list[float]:
+        """Up to `most` pruning strengths that each give another tree, spread over the sizes, from none upward."""
+        if self._single_leaf:
+            return [0.0]
+        inputs = self._inputs(data, _scale(data.observations))
+        path = np.unique(self._model(0.0, len(data)).cost_complexity_pruning_path(*inputs).ccp_alphas.clip(0))
+        inside = np.sqrt(path[:-1] * path[1:])[::-1]  # between two steps, so that rounding cannot decide
+        places = np.geomspace(1, max(1, len(inside)), most).round().astype(int) - 1
+        return sorted({0.0, *inside[places[places < len(inside)]].tolist()})
+
+    @property
+    def _single_leaf(self) -> bool:
+        return self.max_depth == 0 or (self.max_nodes or 3) < 3
+
+    def _model(self, alpha: float, rows: int) -> Any:
+        from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+        most_nodes = self.max_nodes or (MAX_NODES if 2 * rows > MAX_NODES else None)
+        leaves = most_nodes and (most_nodes + 1) // 2
+        depth = min(self.max_depth or MAX_DEPTH, leaves - 1 if leaves else MAX_DEPTH)  # spares splits never kept
+        limits = {"max_depth": depth, "max_leaf_nodes": leaves, "ccp_alpha": alpha, "random_state": 0}
+        if self.schema.actions.continuous:
+            return DecisionTreeRegressor(**limits)
+        return DecisionTreeClassifier(criterion=self.criterion, **limits)
+
+    def _inputs(self, data: Dataset, scale: Array) -> tuple[Array, Array, Array]:
+        return np.ldexp(data.observations, scale, order="F"), data.labels, data.normalised().weights
+
+    def _tidy(self, node: Node) -> Node:
+        """A test on whole numbers reads `row ≤ 2`, not `row ≤ 2.5`."""
+        if isinstance(node, Test) and self.schema.features[node.terms[0][0]].integer:
+            return node._replace(threshold=float(math.floor(node.threshold)))
+        return node
+
+
+def _scale(observations: Array) -> Array:
+    """Powers of two, which lose nothing, that keep small features clear of the 1e-7 that scikit-learn calls equal."""
+    return np.asarray(np.maximum(0, 60 - np.frexp(np.abs(np.asfortranarray(observations)).max(axis=0))[1]), np.int32)
+
+
+def from_estimator(model: Any, schema: Schema, scale: Array | None = None) -> Tree:
+    """A fitted scikit-learn tree whose classes are action values, and whose features were scaled by 2**scale."""
+    fitted = model.tree_
+    lefts, rights, features = fitted.children_left.tolist(), fitted.children_right.tolist(), fitted.feature.tolist()
+    thresholds, values = fitted.threshold.tolist(), fitted.value
+    nodes: list[Node] = []
+    waiting = [0]
+    while waiting:
+        index = waiting.pop()
+        if lefts[index] >= 0:
+            threshold = math.ldexp(thresholds[index], 0 if scale is None else -int(scale[features[index]]))
+            nodes.append(Test.on(features[index], float32_below(threshold)))
+            waiting += (rights[index], lefts[index])
+        elif schema.actions.continuous:
+            nodes.append(Leaf.of(np.clip(values[index, :, 0], schema.actions.low, schema.actions.high)))
+        else:
+            nodes.append(Leaf.of(model.classes_[values[index, 0].argmax()]))
+    return Tree(schema, tuple(nodes))

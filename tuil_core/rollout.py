@@ -1,0 +1,148 @@
+"""The one episode loop, and the seeds that it plays."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+
+from tuil_core.envs.base import Batch, Simulator
+from tuil_core.schema import Array
+
+Driver = Callable[[Array, Array, int], Array]
+"""Chooses actions from (observations, which episodes they belong to, the step)."""
+
+# Reset seeds fall in separate ranges. tuil never resets with one from 2**30 up unless it is told to.
+_VALIDATION, _TEST, _END = 2**29, 2**29 + 2**28, 2**30
+_SPACING = 2_000_003  # between the episodes of one run's seed and the next
+
+
+def training_seeds(rng: np.random.Generator, count: int) -> Array:
+    return rng.integers(_VALIDATION, size=count)
+
+
+def validation_seeds(run_seed: int, count: int, skip: int = 0) -> Array:
+    """The episodes behind every choice, by the program or by a person."""
+    return _VALIDATION + (run_seed * _SPACING + skip + np.arange(count)) % (_TEST - _VALIDATION)
+
+
+def held_out_seeds(run_seed: int, count: int) -> Array:
+    """The test episodes, which neither training nor selection sees."""
+    return _TEST + (run_seed * _SPACING + np.arange(count)) % (_END - _TEST)
+
+
+@dataclass(frozen=True)
+class Trace:
+    """Steps of some episodes, a row each: the observation, and the action and reward that followed it."""
+
+    episode: Array
+    step: Array
+    observations: Array
+    actions: Array
+    rewards: Array
+
+    def __len__(self) -> int:
+        return len(self.step)
+
+    def take(self, rows: Any) -> Self:
+        return type(self)(*(getattr(self, column.name)[rows] for column in fields(self)))
+
+    def by_episode(self) -> Self:
+        return self.take(np.argsort(self.episode, kind="stable"))
+
+
+@dataclass(frozen=True)
+class Episodes:
+    """A row for each episode. `capped` ones were cut off by a time limit, not ended by the task."""
+
+    returns: Array
+    lengths: Array
+    capped: Array
+    last_observations: Array
+    trace: Trace | None = None
+
+    @property
+    def steps(self) -> Trace:
+        assert self.trace is not None, "these episodes were not recorded"
+        return self.trace
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        if len(parts) == 1:
+            return parts[0]
+        firsts = np.cumsum([0, *(len(part.returns) for part in parts)])
+        traced = [(part.trace, first) for part, first in zip(parts, firsts, strict=False) if part.trace is not None]
+        trace = None
+        if traced:
+            episode = np.concatenate([steps.episode + first for steps, first in traced])
+            trace = Trace(episode, *_stack([steps for steps, _ in traced], fields(Trace)[1:]))
+        returns, lengths, capped, last = _stack(parts, fields(cls)[:-1])
+        return cls(returns, lengths, capped, last, trace)
+
+
+def _stack(parts: Sequence[Any], columns: Sequence[Any]) -> list[Array]:
+    return [np.concatenate([getattr(part, column.name) for part in parts]) for column in columns]
+
+
+def run_batch(simulator: Simulator, batch: Batch, driver: Driver, limit: int | Array, record: int = 0) -> Episodes:
+    """Play a batch to its end, for at most `limit` steps each, and trace its first `record` episodes."""
+    observations = batch.observe()
+    count = len(observations)
+    live, totals = np.arange(count), np.zeros(count)
+    returns, lengths, capped = np.zeros(count), np.zeros(count, dtype=np.int64), np.zeros(count, dtype=bool)
+    last = np.empty_like(observations)
+    limits = np.broadcast_to(limit, count)
+    deadlines = set(np.ravel(limit).tolist())
+    recorded = min(record, count)
+    rows: list[tuple[Array, Array, Array, Any]] = []
+    step = 0
+    while len(live):
+        actions = driver(observations, live, step)
+        rewards, terminated, truncated = batch.step(actions)
+        totals += rewards
+        if recorded:
+            rows.append((live[:recorded], observations[:recorded], actions[:recorded], rewards))
+        observations = batch.observe()
+        step += 1
+        done = terminated if truncated is None else terminated | truncated
+        if step in deadlines:
+            done = done | (limits[live] == step)
+        ended = done.nonzero()[0]
+        if len(ended):
+            episodes, going = live.take(ended), (~done).nonzero()[0]
+            returns[episodes], lengths[episodes], capped[episodes] = totals.take(ended), step, ~terminated.take(ended)
+            last[episodes] = observations[ended]
+            batch.keep(going)
+            live, totals, observations = live.take(going), totals.take(going), batch.observe()
+            recorded = recorded and int(live.searchsorted(record))
+    simulator.steps += int(lengths.sum())
+    return Episodes(returns, lengths, capped, last, _trace(rows) if rows else None)
+
+
+def _trace(rows: list[tuple[Array, Array, Array, Any]]) -> Trace:
+    episodes, observations, actions, rewards = zip(*rows, strict=True)
+    sizes = [len(ids) for ids in episodes]
+    if isinstance(rewards[0], float):
+        earned = np.repeat(rewards, sizes)
+    else:
+        earned = np.concatenate([values[:size] for values, size in zip(rewards, sizes, strict=True)])
+    step = np.repeat(np.arange(len(sizes)), sizes)
+    return Trace(np.concatenate(episodes), step, np.concatenate(observations), np.concatenate(actions), earned)
+
+
+def chunks(count: int, width: int) -> Iterator[slice]:
+    return (slice(first, min(first + width, count)) for first in range(0, count, width))
+
+
+def play(simulator: Simulator, driver: Driver, seeds: Array, record: int = 0) -> Episodes:
+    """Play an episode for each seed, in this process. The driver's episode numbers index `seeds`."""
+    parts = []
+    for part in chunks(len(seeds), simulator.width):
+        batch, traced = simulator.start(seeds[part]), max(0, record - part.start)
+        parts.append(run_batch(simulator, batch, shifted(driver, part.start), simulator.horizon, traced))
+    return Episodes.join(parts)
+
+
+def shifted(driver: Driver, first: int) -> Driver:
+    """The driver for a batch whose episodes are numbered from `first`."""
+    return (lambda observations, episodes, step: driver(observations, episodes + first, step)) if first else driver

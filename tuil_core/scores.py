@@ -1,0 +1,52 @@
+"""Returns summed up, and compared."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from tuil_core.schema import Array
+
+
+@dataclass(frozen=True)
+class Score:
+    """`capped` counts the episodes that a time limit cut off."""
+
+    mean: float
+    std: float
+    episodes: int
+    worst: float
+    best: float
+    capped: int = 0
+
+    @classmethod
+    def of(cls, returns: Array, capped: Array | None = None) -> Self:
+        std = float(returns.std(ddof=1)) if len(returns) > 1 else 0.0
+        cut = 0 if capped is None else int(capped.sum())
+        return cls(float(returns.mean()), std, len(returns), float(returns.min()), float(returns.max()), cut)
+
+    @property
+    def standard_error(self) -> float:
+        return self.std / math.sqrt(self.episodes)
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The 95% Student interval of the mean."""
+        margin = _student_975(max(1, self.episodes - 1)) * self.standard_error
+        return self.mean - margin, self.mean + margin
+
+
+def _student_975(freedom: int) -> float:
+    """Abramowitz and Stegun 26.7.5, within 0.1%. SciPy's exact quantile would take longer to import than `show` runs."""
+    if freedom <= 3:
+        return (12.706, 4.303, 3.182)[freedom - 1]
+    return 1.959964 + 2.372272 / freedom + 2.822499 / freedom**2 + 2.555850 / freedom**3 + 1.589534 / freedom**4
+
+
+def paired_z(returns: Array, rival: Array) -> float:
+    """By how many standard errors `returns` beat `rival` on the same episodes."""
+    gains = Score.of(returns - rival)
+    if gains.standard_error <= 1e-12 * abs(gains.mean):
+        return math.copysign(math.inf, gains.mean) if gains.mean else 0.0
+    return float(np.divide(gains.mean, gains.standard_error))

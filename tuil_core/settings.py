@@ -1,0 +1,326 @@
+"""Every setting of a run, declared once. The flags, the form, the TOML file and validation all read this."""
+
+import json
+import math
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from numbers import Real
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from tuil_core.errors import InputError, suggest
+from tuil_core.files import read_toml
+from tuil_core.usercode import split_reference
+
+ALGORITHMS = ("auto", "bc", "dagger", "aggrevate", "viper", "gail", "hybrid")
+_CLASSIC = ALGORITHMS[1:]
+BUILT_IN_EXPERT = "qlearning"
+DEFAULT_MAX_NODES = 31
+
+# Wols (2022), section 6: depth, rounds, AggreVaTe's samples a round, and the pruning alpha.
+PAPER = {"MountainCar-v0": (1, 10, 100, 0.0), "CartPole-v1": (3, 20, 250, 0.013), "Acrobot-v1": (2, 20, 250, 0.004)}
+
+Kind = Literal["source", "path", "text", "choice", "int", "float", "alpha", "flag", "names", "pairs"]
+
+
+@dataclass(frozen=True)
+class Option:
+    """How a setting is typed and checked. `unset` says in words what happens when it is left empty."""
+
+    kind: Kind
+    group: str
+    help: str
+    unset: str = ""
+    low: float = 0
+    high: float = math.inf
+    choices: tuple[str, ...] = ()
+    algorithms: tuple[str, ...] = ALGORITHMS
+
+
+def _setting(default: Any, *declaration: Any, **details: Any) -> Any:
+    return field(default=default, metadata={"option": Option(*declaration, **details)})
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Build with `Settings.parse`, which checks the values. From Python, `env` and `expert` may be objects."""
+
+    env: Any = _setting(None, "source", "Task", "A Gymnasium id, module:Id or file.py:name.")
+    expert: Any = _setting(
+        None, "source", "Task", "qlearning, a .zip, .onnx, .npy or .npz file, or file.py:name.", BUILT_IN_EXPERT
+    )
+    algo: str = _setting(None, "choice", "Task", "How the tree learns.", "auto; bc from demos", choices=ALGORITHMS)
+    preset: str | None = _setting(
+        None, "choice", "Task", "The paper's depth, rounds, samples and pruning.", choices=("paper",), algorithms=_CLASSIC
+    )
+    seed: int = _setting(0, "int", "Task", "The same seed gives the same tree.", high=2**32 - 1)
+
+    max_nodes: int | None = _setting(
+        None, "int", "Tree", "Most tests plus leaves.", f"auto chooses; else {DEFAULT_MAX_NODES}", low=1, high=100_001
+    )
+    max_depth: int | None = _setting(None, "int", "Tree", "Most tests on one path.", "no limit", high=1_000)
+    splits: str = _setting("axis", "choice", "Tree", "One feature a test, or a weighted sum.", choices=("axis", "oblique"))
+    criterion: str = _setting("gini", "choice", "Tree", "CART's split rule.", choices=("gini", "entropy"))
+    ccp_alpha: float | str = _setting(
+        None, "alpha", "Tree", "Cost-complexity pruning: a number, or auto to validate.", "0", algorithms=_CLASSIC
+    )
+    objective: str = _setting(
+        "return",
+        *("choice", "Tree", "Earn the most return, or agree most with the expert."),
+        choices=("return", "fidelity"),
+    )
+
+    iterations: int = _setting(None, "int", "Training", "Rounds of imitation.", "10", low=1, high=10_000)
+    samples: int = _setting(
+        None, "int", "Training", "Labelled states added in each round.", "2500; 250 with rollouts", low=1, high=5_000_000
+    )
+    beta: float = _setting(
+        0.0,
+        *("float", "Training", "The expert drives a share beta^k of the steps, k rounds after the first."),
+        high=1,
+        algorithms=("dagger", "aggrevate", "viper", "hybrid"),
+    )
+    cost_rollouts: int = _setting(
+        1,
+        *("int", "Training", "Rollouts averaged for each action's cost-to-go."),
+        low=1,
+        high=1_000,
+        algorithms=("aggrevate", "viper", "hybrid"),
+    )
+    query_expert: bool = _setting(
+        None, "flag", "Training", "GAIL also gets the expert's labels on the tree's states.", algorithms=("gail",)
+    )
+    budget: int | None = _setting(
+        None,
+        *("int", "Training", "Environment steps for the search on return.", "by simulator"),
+        high=10**13,
+        algorithms=("auto",),
+    )
+    time_limit: float | None = _setting(
+        None, "float", "Training", "Seconds to train. The tree then depends on the machine.", "none", low=0.1, high=10**7
+    )
+    validation_episodes: int = _setting(100, "int", "Training", "Episodes that score each round.", low=2, high=100_000)
+    test_episodes: int | None = _setting(
+        None, "int", "Training", "Fresh episodes behind the reported return.", "1000; adapter 100", low=2, high=1_000_000
+    )
+    jobs: int | None = _setting(None, "int", "Training", "Processes for slow work.", "all cores", low=1, high=1_024)
+
+    env_args: Mapping[str, Any] | None = _setting(None, "pairs", "Inputs", "Constructor arguments: a=1,b=true or JSON.")
+    max_steps: int | None = _setting(
+        None, "int", "Inputs", "Most steps in an episode.", "its own, or 1000", low=1, high=1_000_000
+    )
+    feature_names: tuple[str, ...] = _setting((), "names", "Inputs", "Your names for the features, comma-separated.")
+    action_names: tuple[str, ...] = _setting((), "names", "Inputs", "Your names for the actions, comma-separated.")
+    vecnormalize: str | None = _setting(None, "path", "Inputs", "The expert's VecNormalize file.", "beside the zip")
+    demos: str | None = _setting(None, "path", "Inputs", "Recordings to learn from, in place of an expert.")
+    action_column: str = _setting("action", "text", "Inputs", "The column of the recordings that holds the label.")
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any], config: str | PathLike[str] | None = None) -> Self:
+        """Settings from typed text or Python values, over those in a TOML file. Empty values mean the default."""
+        values = read_config(Path(config)) if config else {}
+        values |= {name: value for name, value in given.items() if value is not None}
+        return cls(**parse_values(values))
+
+    def resolved(self) -> Self:
+        """These settings checked against each other, with the preset and the defaults that need no simulator."""
+        algo = self.algo or ("bc" if self.demos else "auto")
+        self._check_inputs(algo)
+        defaults: dict[str, Any] = {"algo": algo, "iterations": 10, "ccp_alpha": 0.0, "query_expert": False}
+        if self.preset:
+            defaults |= self._paper(algo)
+        elif algo != "auto" and self.max_depth is None and not self.ccp_alpha:
+            defaults["max_nodes"] = DEFAULT_MAX_NODES
+        if not self.demos or self.query_expert:
+            defaults["expert"] = BUILT_IN_EXPERT
+        filled = {name: value for name, value in defaults.items() if getattr(self, name) is None}
+        paths = {name: absolute(getattr(self, name)) for name in ("env", "expert", "vecnormalize", "demos")}
+        return replace(self, **paths | filled)
+
+    def _check_inputs(self, algo: str) -> None:
+        if self.env is None and not self.demos:
+            raise InputError("Say what to learn.", "Try --env CartPole-v1, or --demos FILE.", "env")
+        if self.env is None and algo != "bc":
+            raise InputError(f"{algo} needs an environment.", "Give --env, or use --algo bc.", "algo")
+        if self.demos and algo not in ("bc", "gail"):
+            raise InputError(f"{algo} needs an expert to ask.", "With --demos, use --algo bc or gail.", "algo")
+        if self.demos and self.expert is not None and not (algo == "gail" and self.query_expert):
+            raise InputError("Both an expert and recordings were given.", "Leave one of them out.", "expert")
+
+    def _paper(self, algo: str) -> dict[str, Any]:
+        if algo == "auto":
+            raise InputError("The paper has no auto algorithm.", "Add, say, --algo aggrevate.", "preset")
+        if not isinstance(self.env, str) or self.env not in PAPER:
+            raise InputError("The paper has no settings for this environment.", f"It used {', '.join(PAPER)}.", "preset")
+        depth, rounds, samples, alpha = PAPER[self.env]
+        return {
+            "max_depth": depth,
+            "iterations": rounds,
+            "samples": samples if algo == "aggrevate" else 10 * samples,
+            "ccp_alpha": alpha,
+            "query_expert": algo == "gail" and not self.demos,
+        }
+
+    def to_json(self) -> dict[str, Any]:
+        """Plain values. A Python object is stored as a description in angle brackets, and cannot be loaded again."""
+        values = {name: getattr(self, name) for name in OPTIONS}
+        plain: dict[str, Any] = json.loads(json.dumps(values, default=_describe_object))
+        return plain
+
+    def command_line(self) -> str:
+        """The `tuil train` line that repeats this run."""
+        words = ["tuil", "train"]
+        defaults = Settings().to_json()
+        for name, value in self.to_json().items():
+            if value == defaults[name] or not applies(name, self.algo):
+                continue
+            if isinstance(value, bool):
+                words.append(flag(name if value else f"no_{name}"))
+            else:
+                words += [flag(name), to_text(value)]
+        return shlex.join(words)
+
+
+OPTIONS: dict[str, Option] = {declared.name: declared.metadata["option"] for declared in fields(Settings)}
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def applies(name: str, algo: str | None) -> bool:
+    return (algo or "auto") in OPTIONS[name].algorithms
+
+
+def to_text(value: Any) -> str:
+    """A value as it is typed in a flag or a form."""
+    if isinstance(value, Mapping):
+        return json.dumps(value)
+    if isinstance(value, list | tuple):
+        return json.dumps(value) if any("," in name for name in value) else ",".join(value)
+    return "" if value is None else str(value)
+
+
+def is_object(source: Any) -> bool:
+    """Whether an environment or expert is a Python object, or the stored description of one."""
+    return source is not None and (not isinstance(source, str) or source.startswith("<"))
+
+
+def names_code(settings: Settings) -> bool:
+    """Whether loading these settings would import a module or run a file of their choosing."""
+    sources = [source for source in (settings.env, settings.expert) if isinstance(source, str)]
+    imports = isinstance(settings.env, str) and ":" in settings.env
+    return imports or any(split_reference(source) for source in sources)
+
+
+def absolute(source: Any, base: Path = Path()) -> Any:
+    """A source with its file made absolute, so that a run finds it from any folder."""
+    if source is None or is_object(source) or source == BUILT_IN_EXPERT:
+        return source
+    if reference := split_reference(source):
+        return f"{(base / reference[0]).absolute()}:{reference[1]}"
+    path = base / Path(source).expanduser()
+    is_file = path.suffix.lower() in (".zip", ".onnx", ".npy", ".npz", ".pkl", ".csv", ".tsv")
+    is_id = not path.suffix and "-v" in path.name and not (path / "data").is_dir()
+    return str(path.absolute()) if is_file or (not is_id and path.exists()) else source
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    """Settings from a TOML file. The files that it names are relative to it."""
+    values = parse_values(read_toml(path))
+    sources = (name for name in values if OPTIONS[name].kind in ("source", "path"))
+    return values | {name: absolute(values[name], path.parent) for name in sources}
+
+
+def parse_values(given: Mapping[str, Any]) -> dict[str, Any]:
+    values = {}
+    for key, raw in given.items():
+        name = key.replace("-", "_")
+        if name not in OPTIONS:
+            raise InputError(f"There is no setting {key!r}.", suggest(name, OPTIONS))
+        if (value := parse_value(name, raw)) is not None:
+            values[name] = value
+    return values
+
+
+def parse_value(name: str, raw: Any) -> Any:
+    """One checked value, or None where it is empty."""
+    option = OPTIONS[name]
+    value = str(raw).strip() if isinstance(raw, str | PathLike) else raw
+    if value is None or (isinstance(value, str) and not value):
+        return None
+    try:
+        return _convert(option, value)
+    except (ValueError, TypeError, OverflowError, RecursionError) as error:
+        hint = suggest(str(value), option.choices) if option.choices else f"Give {_expectation(option)}."
+        raise InputError(f"{flag(name)} cannot be {str(value)[:80]!r}.", hint, name) from error
+
+
+def _convert(option: Option, value: Any) -> Any:
+    typed = isinstance(value, str)
+    match option.kind:
+        case "source" if not isinstance(value, Real | list | dict):
+            return value
+        case "path" | "text" if typed:
+            return value
+        case "choice" if typed and value.lower() in option.choices:
+            return value.lower()
+        case "alpha" if typed and value.lower() == "auto":
+            return "auto"
+        case "int" | "float" | "alpha" if not isinstance(value, bool):
+            number = float(value)
+            if math.isfinite(number) and option.low <= number <= option.high:
+                if option.kind != "int":
+                    return number
+                if number.is_integer():
+                    return int(number)
+        case "flag" if str(value).lower() in ("true", "false"):
+            return str(value).lower() == "true"
+        case "names":
+            listed = (json.loads(value) if value.startswith('["') else value.split(",")) if typed else value
+            names = tuple(str(name).strip() for name in listed)
+            if all(names):
+                return names
+        case "pairs":
+            return dict(_parse_pairs(value) if typed else value) or None
+    raise ValueError(value)
+
+
+def _parse_pairs(text: str) -> Any:
+    if text.startswith("{"):
+        return json.loads(text)
+    pairs = (pair.split("=", 1) for pair in text.split(","))
+    return {key.strip(): _parse_literal(value.strip()) for key, value in pairs}
+
+
+def _parse_literal(text: str) -> Any:
+    words = {"true": True, "false": False, "none": None, "null": None}
+    if text.lower() in words:
+        return words[text.lower()]
+    for number in (int, float):
+        try:
+            return number(text)
+        except ValueError:
+            continue
+    return text.strip("'\"")
+
+
+def _expectation(option: Option) -> str:
+    span = f"from {option.low:,} " + (f"to {option.high:,}" if math.isfinite(option.high) else "up")
+    return {
+        "int": f"a whole number {span}",
+        "float": f"a number {span}",
+        "alpha": f"a number {span}, or auto",
+        "flag": "true or false",
+        "names": "names separated by commas",
+        "pairs": "name=value pairs separated by commas, or a JSON object",
+    }.get(option.kind, "text")
+
+
+def _describe_object(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    name = getattr(getattr(value, "spec", None), "id", None) or getattr(value, "__name__", type(value).__name__)
+    return f"<{name.strip('<>')}>"

@@ -1,0 +1,149 @@
+"""Spreads slow work over the cores. The parts are cut beforehand, so the result does not depend on how many."""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from tuil_core.envs.base import Simulator
+from tuil_core.errors import WorkError
+from tuil_core.expert import Expert
+from tuil_core.rollout import Driver, Episodes, chunks, play
+from tuil_core.schema import Array
+
+Part = TypeVar("Part")
+Result = TypeVar("Result")
+
+_WORTH_A_POOL = 1.0  # seconds of divisible work after which starting processes pays
+
+
+@dataclass
+class World:
+    """What a job works with. Each worker process has its own copy."""
+
+    simulator: Simulator
+    teacher: Expert | None = None
+
+    @property
+    def expert(self) -> Expert:
+        assert self.teacher is not None, "this run has no expert"
+        return self.teacher
+
+    def usage(self) -> Array:
+        return np.array([self.simulator.steps, self.teacher.queries if self.teacher else 0])
+
+
+Pilot = Callable[[World, Array], Driver]
+"""Makes the driver for the episodes of some seeds. It travels to the workers, so it holds plain data only."""
+
+
+def by(driver: Driver) -> Pilot:
+    return lambda world, seeds: driver
+
+
+def by_expert(world: World, seeds: Array) -> Driver:
+    return world.expert.drive
+
+
+class Workers:
+    """Runs jobs in this process until they prove slow, and in a pool from then on."""
+
+    def __init__(self, world: World, jobs: int | None = None) -> None:
+        self.world, self._jobs = world, jobs
+        self._pool: Any = None
+        self._spent = 0.0
+
+    def play(self, pilot: Pilot, seeds: Array, record: int = 0) -> Episodes:
+        """An episode for each seed, of which the first `record` are traced."""
+
+        def job(world: World, part: tuple[Array, int]) -> Episodes:
+            return play(world.simulator, pilot(world, part[0]), *part)
+
+        cuts = chunks(len(seeds), self.world.simulator.width)
+        return Episodes.join(self.map(job, [(seeds[cut], max(0, record - cut.start)) for cut in cuts]))
+
+    def map(self, job: Callable[[World, Part], Result], parts: Sequence[Part]) -> list[Result]:
+        results: list[Result] = []
+        for done, part in enumerate(parts):
+            if len(parts) - done > 1 and self._spent > _WORTH_A_POOL and self.start_pool():
+                return results + self._map_in_pool(job, parts[done:])
+            started = time.perf_counter()
+            results.append(job(self.world, part))
+            self._spent += (time.perf_counter() - started) * (len(parts) > 1)
+        return results
+
+    def start_pool(self) -> bool:
+        """Whether there is a pool now. There is none for one core, or for a world that cannot be sent."""
+        if self._pool is None and self._jobs != 1:
+            import cloudpickle
+            import loky
+
+            self._jobs = self._jobs or loky.cpu_count()
+            with suppress(Exception):  # a user's object may hold a lock or a socket
+                if self._jobs > 1 and self.world.simulator.width > 1:
+                    cloudpickle.loads(packed := cloudpickle.dumps(self.world))
+                    self._pool = loky.ProcessPoolExecutor(
+                        self._jobs, initializer=_start_worker, initargs=(packed, os.getpid()), env=_ONE_THREAD
+                    )
+            self._jobs = self._jobs if self._pool else 1
+        return self._pool is not None
+
+    def _map_in_pool(self, job: Callable[[World, Part], Result], parts: Sequence[Part]) -> list[Result]:
+        from loky import BrokenProcessPool
+
+        try:
+            futures = [self._pool.submit(_work, job, part) for part in parts]
+            results, usages = zip(*(future.result() for future in futures), strict=True)
+        except BrokenProcessPool as error:
+            self.close()
+            raise WorkError("A worker process died.", "Try --jobs 1 to see why.") from error
+        except BaseException:
+            self.close()
+            raise
+        steps, queries = np.sum(usages, axis=0).tolist()
+        self.world.simulator.steps += steps
+        if self.world.teacher:
+            self.world.teacher.queries += queries
+        return list(results)
+
+    def close(self) -> None:
+        if self._pool is not None:
+            self._pool.shutdown(kill_workers=True)
+            self._pool = None
+
+
+_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_worker_world: list[World] = []
+
+
+def follow_parent(parent: int) -> None:
+    """Leave Ctrl-C to the parent process, and end with it even if it is killed."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    os.dup2(2, 1)  # standard output belongs to the parent's result
+    if os.name == "posix":  # elsewhere a parent's id does not change when it dies
+        threading.Thread(target=watch, daemon=True).start()
+
+
+def _start_worker(packed: bytes, parent: int) -> None:
+    import cloudpickle
+
+    follow_parent(parent)
+    _worker_world.append(cloudpickle.loads(packed))
+
+
+def _work(job: Callable[[World, Part], Result], part: Part) -> tuple[Result, Array]:
+    world = _worker_world[0]
+    before = world.usage()
+    return job(world, part), world.usage() - before
