@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import pickle
 import tomllib
 import zipfile
 import zlib
@@ -20,6 +21,7 @@ MAX_ARRAY_BYTES = 2 * 2**30
 _DAMAGE = (
     *(ValueError, TypeError, LookupError, AttributeError, ArithmeticError),
     *(EOFError, RecursionError, MemoryError, NotImplementedError, zipfile.BadZipFile, zlib.error),
+    pickle.UnpicklingError,
 )
 
 
@@ -99,12 +101,16 @@ def write_bytes(path: Path, content: bytes) -> None:
             raise
 
 
-def write_output(path: Path, content: bytes, *, overwrite: bool = False) -> None:
-    """Write a file that the user asked for, and leave an existing one alone unless told otherwise."""
+def check_output(path: Path, *, overwrite: bool) -> None:
     if path.is_dir():
         raise InputError(f"{path} is a folder.", "Give the name of a file.")
     if os.path.lexists(path) and not overwrite:
         raise InputError(f"{path} already exists.", "Choose another name, or pass --force to replace it.")
+
+
+def write_output(path: Path, content: bytes, *, overwrite: bool = False) -> None:
+    """Write a file that the user asked for, and leave an existing one alone unless told otherwise."""
+    check_output(path, overwrite=overwrite)
     if path.exists() and not path.is_file():  # a device or a pipe cannot be replaced
         with writing(path):
             path.write_bytes(content)

@@ -167,13 +167,13 @@ class RunWriter:
         files.write_json(self.path / _ROUNDS / f"{round_.number:05}.json", round_.to_json())
 
     def save_sample(self, data: Dataset) -> None:
-        files.write_arrays(self.path / _SAMPLE, vars(data.thinned(SAMPLE_ROWS)))
+        files.write_arrays(self.path / _SAMPLE, vars(data.thinned(SAMPLE_ROWS)) | {"costs": None})
 
     def save_episodes(self, episodes: list[Episode]) -> None:
         files.write_arrays(self.path / _EPISODES, episodes_to_arrays(episodes))
 
-    def save_result(self, tree: Tree, result: Result) -> None:
-        self._save(tree=tree.to_json(), result=asdict(result))
+    def save_result(self, tree: Tree, result: Result, status: str = "running") -> None:
+        self._save(tree=tree.to_json(), result=asdict(result), status=status)
 
     def save_status(self, status: str) -> None:
         self._save(status=status)

@@ -90,6 +90,16 @@ class Actions:
         """The place of each discrete action among `names`."""
         return np.asarray(np.searchsorted(self.choices, actions))
 
+    def sample(self, count: int, rng: np.random.Generator) -> Array:
+        if not self.continuous:
+            return self.choices.take(rng.integers(len(self.values), size=count))
+        return self.batch(self.unscale(rng.uniform(-1, 1, (count, len(self.names)))))
+
+    def unscale(self, squashed: Array) -> Array:
+        """From [-1, 1] to the continuous ranges."""
+        low = np.where(np.isfinite(self.low), self.low, np.minimum(-1, np.subtract(self.high, 2)))
+        return np.asarray(np.minimum(low + 0.5 * (squashed + 1) * self.span, self.high))
+
     def agree(self, first: Array, second: Array) -> Array:
         if self.continuous:
             return np.asarray((np.abs(first - second) <= AGREEMENT_TOLERANCE * self.span).all(axis=-1))

@@ -166,6 +166,7 @@ class Settings:
     def to_json(self) -> dict[str, Any]:
         """Plain values. A Python object is stored as a description in angle brackets, and cannot be loaded again."""
         values = {name: getattr(self, name) for name in OPTIONS}
+        values["expert"] = "<array>" if hasattr(self.expert, "tolist") else self.expert
         plain: dict[str, Any] = json.loads(json.dumps(values, default=_describe_object))
         return plain
 

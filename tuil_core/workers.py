@@ -16,6 +16,8 @@ from tuil_core.errors import WorkError
 from tuil_core.expert import Expert
 from tuil_core.rollout import Driver, Episodes, chunks, play
 from tuil_core.schema import Array
+from tuil_core.tree import Node
+from tuil_core.tree.forest import Forest
 
 Part = TypeVar("Part")
 Result = TypeVar("Result")
@@ -116,6 +118,29 @@ class Workers:
         if self._pool is not None:
             self._pool.shutdown(kill_workers=True)
             self._pool = None
+
+
+class Arena:
+    """Plays many trees on the same episodes, all in one batch, on the rough simulator."""
+
+    def __init__(self, workers: Workers) -> None:
+        self.workers, self.simulator = workers, workers.world.simulator
+
+    def returns(self, trees: Sequence[Sequence[Node]], seeds: Array) -> Array:
+        """(trees, episodes)."""
+        return self.play(trees, seeds).returns.reshape(len(trees), len(seeds))
+
+    def play(self, trees: Sequence[Sequence[Node]], seeds: Array, record: int = 0) -> Episodes:
+        """The first tree's episodes, then the second's, and so on."""
+        forest = Forest(trees, self.simulator.schema.actions)
+        roots, seeds = forest.roots.repeat(len(seeds)), np.tile(seeds, len(trees))
+
+        def job(world: World, part: tuple[Array, Array, int]) -> Episodes:
+            return play(world.simulator.rough(), lambda seen, live, _: forest.act(seen, part[0].take(live)), *part[1:])
+
+        cuts = chunks(len(seeds), self.simulator.width)
+        parts = [(roots[cut], seeds[cut], max(0, record - cut.start)) for cut in cuts]
+        return Episodes.join(self.workers.map(job, parts))
 
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")

@@ -31,6 +31,7 @@ class Adapter(Simulator):
     width = 25
 
     def __init__(self, make: Callable[[], Env], first: Env) -> None:
+        super().__init__()
         self.make = make
         self._idle = [first]
 

@@ -41,7 +41,19 @@ class Simulator(ABC):
     width = 16_384  # most episodes in one batch; work is always cut at the same places, whatever the cores
     batched = True  # stepped in NumPy, not one Gymnasium environment at a time
     stochastic = False  # whether a step can be random
-    steps = 0  # taken so far
+    identity = ""  # a hash of the environment's constants and of the user's code in it
+
+    def __init__(self) -> None:
+        self._taken = [0]  # shared with its rough twins
+
+    @property
+    def steps(self) -> int:
+        """Steps taken so far."""
+        return self._taken[0]
+
+    @steps.setter
+    def steps(self, count: int) -> None:
+        self._taken[0] = count
 
     @abstractmethod
     def start(self, seeds: Array) -> Batch:

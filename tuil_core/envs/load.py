@@ -39,11 +39,12 @@ def load_simulator(settings: Settings) -> Simulator:
     make = env_maker(settings)
     env = settings.env if isinstance(settings.env, gym.Env) else make()
     schema = _schema(env).renamed(settings.feature_names, settings.action_names)
+    identity = probe.identity(env) + repr(sorted((settings.to_json()["env_args"] or {}).items()))
     limits = [layer._max_episode_steps for layer in probe.layers(env) if isinstance(layer, gym.wrappers.TimeLimit)]
 
     def complete(simulator: Simulator) -> Simulator:
         simulator.name = env.spec.id if env.spec else type(env.unwrapped).__name__
-        simulator.schema = schema
+        simulator.schema, simulator.identity = schema, identity
         simulator.observation_space, simulator.action_space = env.observation_space, env.action_space
         simulator.horizon = settings.max_steps or min(limits, default=STEP_CAP)
         if settings.max_steps and isinstance(settings.env, gym.Env):

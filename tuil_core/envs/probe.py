@@ -1,7 +1,10 @@
 """Short experiments on a Gymnasium environment: can it be copied, replayed, or replaced by equations?"""
 
 import copy
+import hashlib
+import sys
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
@@ -26,6 +29,19 @@ def constants(env: Env) -> dict[str, Any]:
     plain = (bool, int, float, str, list, tuple, np.ndarray, np.generic, gym.Space)
     items = vars(env.unwrapped).items()
     return {k: repr(v) for k, v in items if k not in _EPISODE_STATE and (isinstance(v, plain) or callable(v))}
+
+
+def identity(env: Env) -> str:
+    """A hash of each layer's class and numbers, and of the source of those that are not Gymnasium's."""
+    digest = hashlib.sha256()
+    for layer in layers(env):
+        numbers = {k: v for k, v in vars(layer).items() if isinstance(v, int | float | str) and k[0] != "_"}
+        digest.update(repr((type(layer).__name__, sorted(item for item in numbers.items() if item[0] not in _EPISODE_STATE))).encode())
+        module = type(layer).__module__
+        source = Path(getattr(sys.modules.get(module), "__file__", None) or "")
+        if not module.startswith("gymnasium.") and source.is_file():
+            digest.update(source.read_bytes())
+    return digest.hexdigest()
 
 
 def some_actions(schema: Schema, count: int) -> Array:

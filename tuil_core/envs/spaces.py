@@ -75,6 +75,31 @@ def raw_columns(schema: Schema, observations: Array) -> Array:
     return np.asarray(observations @ np.array([[feature.stride] for feature in schema.features], dtype=np.float32))
 
 
+class OneHot:
+    """Features as a network's flat input, in which each discrete number becomes one input for each of its values."""
+
+    def __init__(self, space: Space[Any], schema: Schema) -> None:
+        self.schema, self.ranges = schema, list(_categories(space))
+        self.width = sum(len(values) or 1 for values in self.ranges)
+
+    def __call__(self, observations: Array) -> Array:
+        if not any(self.ranges):
+            return observations
+        pairs = zip(raw_columns(self.schema, observations).T[..., None], self.ranges, strict=True)
+        return np.hstack([column == values if values else column for column, values in pairs], dtype=np.float32)
+
+
+def _categories(space: Space[Any]) -> Iterator[range]:
+    """For each number of a raw observation, its values if it is a category, and otherwise none."""
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        for part in space.spaces.values() if isinstance(space, spaces.Dict) else space.spaces:
+            yield from _categories(part)
+        return
+    categorical = isinstance(space, spaces.Discrete | spaces.MultiDiscrete)
+    for low, high in zip(*map(np.ravel, _bounds(space)), strict=True):
+        yield range(int(low), int(high) + 1) if categorical else range(0)
+
+
 def raw_observations(space: Space[Any], schema: Schema, observations: Array) -> list[Any]:
     """Rows of features as the environment itself would give them."""
     return _rebuild(space, iter(raw_columns(schema, observations).T))

@@ -13,6 +13,7 @@ class Tabular(Simulator):
 
     def __init__(self, env: Any, schema: Schema) -> None:
         """`env.P[state][action]` lists (probability, next state, reward, terminated)."""
+        super().__init__()
         self.action_count = len(schema.actions.values)
         rows = [env.P[state][action] for state in range(len(env.P)) for action in range(self.action_count)]
         self.branches = max(map(len, rows))

@@ -58,7 +58,8 @@ class Cart:
         return DecisionTreeClassifier(criterion=self.criterion, **limits)
 
     def _inputs(self, data: Dataset, scale: Array) -> tuple[Array, Array, Array]:
-        return np.ldexp(data.observations, scale, order="F"), data.labels, data.normalised().weights
+        rows = data.normalised().as_votes(self.schema.actions)
+        return np.ldexp(rows.observations, scale, order="F"), rows.labels, rows.weights
 
     def _tidy(self, node: Node) -> Node:
         """A test on whole numbers reads `row ≤ 2`, not `row ≤ 2.5`."""

@@ -11,11 +11,15 @@ from tuil_core.schema import Actions, Array
 
 @dataclass(frozen=True)
 class Dataset:
-    """Features (n, F), the best action for each row, and what a mistake there costs."""
+    """Features (n, F), the best action for each row, and what a mistake there costs.
+
+    Where mistakes differ, `costs` (n, actions) says what each action loses, and `weights` is the most.
+    """
 
     observations: Array
     labels: Array
     weights: Array
+    costs: Array | None = None
 
     @classmethod
     def unweighted(cls, observations: Array, labels: Array) -> Self:
@@ -23,33 +27,51 @@ class Dataset:
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
-        columns = zip(*((part.observations, part.labels, part.weights) for part in parts), strict=True)
-        return cls(*map(np.concatenate, columns))
+        columns = zip(*(vars(part).values() for part in parts), strict=True)
+        return cls(*(np.concatenate(column) for column in columns if column[0] is not None))
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def take(self, rows: Any) -> Self:
-        return type(self)(self.observations[rows], self.labels[rows], self.weights[rows])
+        return type(self)(*(column[rows] for column in vars(self).values() if column is not None))
 
     def thinned(self, most: int) -> Self:
         """At most `most` rows, the same ones every time."""
         return self if len(self) <= most else self.take(np.sort(np.random.default_rng(0).choice(len(self), most, False)))
 
-    def normalised(self) -> Self:
-        """With weights of mean 1. Where all are zero, every row counts alike."""
-        mean = self.weights.mean()
-        return replace(self, weights=self.weights / mean if mean > 0 else np.ones(len(self)))
+    def normalised(self, mean: float = 1.0) -> Self:
+        """With weights of this mean. Where all are zero, every row counts alike."""
+        if not (now := self.weights.mean()) > 0:
+            return replace(self, weights=np.full(len(self), mean), costs=None)
+        costs = None if self.costs is None else self.costs * (mean / now)
+        return replace(self, weights=self.weights * (mean / now), costs=costs)
+
+    def with_costs(self, actions: Actions) -> Self:
+        """The same rows in a form that joins those with costs."""
+        if actions.continuous or self.costs is not None:
+            return self
+        return replace(self, costs=self.weights[:, None] * (self.labels[:, None] != actions.choices))
+
+    def as_votes(self, actions: Actions) -> "Dataset":
+        """A row for each action, weighted by what it saves over the worst. The majority is then the cheapest action."""
+        if self.costs is None:
+            return self
+        savings = self.weights[:, None] - self.costs
+        rows, choices = savings.clip(0).nonzero()
+        return Dataset(self.observations[rows], actions.choices[choices], savings[rows, choices])
 
     def losses(self, taken: Array, actions: Actions) -> Array:
         """What taking these actions costs in each row."""
         if actions.continuous:
             return np.asarray(self.weights * np.square((taken - self.labels) / actions.span).sum(axis=1))
+        if self.costs is not None:
+            return np.asarray(self.costs[np.arange(len(self)), actions.index(taken)])
         return np.asarray(self.weights * (taken != self.labels))
 
     def best_action(self, actions: Actions) -> Any:
         """The single action that costs least over all the rows."""
-        weights = self.normalised().weights
+        votes = self.normalised().as_votes(actions)
         if actions.continuous:
-            return np.average(self.labels, axis=0, weights=weights)
-        return actions.values[int(np.bincount(actions.index(self.labels), weights).argmax())]
+            return np.average(votes.labels, axis=0, weights=votes.weights)
+        return actions.values[int(np.bincount(actions.index(votes.labels), votes.weights).argmax())]

@@ -1,0 +1,28 @@
+"""AggreVaTe (Ross and Bagnell, 2014): fit the tree to each action's measured cost-to-go."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from tuil_core.algorithms.aggregate import RollIn, aggregate
+from tuil_core.algorithms.costs import costs_to_go
+from tuil_core.algorithms.learner import Candidate
+from tuil_core.algorithms.viper import stakes
+from tuil_core.fitting.data import Dataset
+from tuil_core.task import Task
+
+TIE_BREAK = 0.1  # what leaving the expert's action costs, as a share of the round's mean stake
+
+
+def collect(task: Task, roll_in: RollIn, count: int = 0) -> Dataset:
+    probes, actions = costs_to_go(task, roll_in.pilot, count or task.settings.samples), task.schema.actions
+    differs = (probes.tried != probes.labels[:, None]).reshape(*probes.costs.shape, -1).any(axis=2)
+    costs = probes.costs + differs * TIE_BREAK * (stakes(probes.costs).mean() or 1e-6)
+    cheapest = probes.tried[np.arange(len(costs)), costs.argmin(axis=1)]
+    data = Dataset(probes.observations, cheapest, stakes(costs))
+    return data if actions.continuous else replace(data, costs=costs - costs.min(axis=1, keepdims=True))
+
+
+def candidates(task: Task) -> Iterator[Candidate]:
+    return aggregate(task, [("aggrevate", collect)] * task.settings.iterations)

@@ -1,0 +1,89 @@
+"""GAIL (Ho and Ermon, 2016) with a tree as the generator (Meijer, 2022).
+
+A discriminator learns to tell the expert's state-action pairs from the tree's. Each pair of both kinds
+is kept with the probability that it is the expert's, and the tree is refitted to those. No reward is used.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from tuil_core.algorithms.bc import demonstrations
+from tuil_core.algorithms.learner import Candidate, Learner
+from tuil_core.algorithms.viper import stakes
+from tuil_core.fitting.data import Dataset
+from tuil_core.rollout import Driver
+from tuil_core.schema import Actions, Array
+from tuil_core.task import Task
+from tuil_core.tree import Tree
+from tuil_core.workers import World
+
+_EXPLORE = 0.1  # the generator is a policy with some randomness, as GAIL's entropy term asks
+_ROWS_EACH, _EPOCHS = 2_500, 4  # the discriminator's training in a round
+
+
+class Discriminator:
+    def __init__(self, expert: Dataset, actions: Actions, seed: int) -> None:
+        from sklearn.neural_network import MLPClassifier
+
+        self.actions, self.mean, spread = actions, expert.observations.mean(axis=0), expert.observations.std(axis=0)
+        self.spread = np.where(spread > 0, spread, 1)
+        self.model = MLPClassifier((32, 32), learning_rate_init=0.01, random_state=seed, shuffle=False)
+
+    def _inputs(self, pairs: Dataset) -> Array:
+        actions = self.actions
+        taken = pairs.labels / actions.span if actions.continuous else pairs.labels[:, None] == actions.choices
+        return np.hstack([np.clip((pairs.observations - self.mean) / self.spread, -10, 10), taken], dtype=np.float32)
+
+    def train(self, expert: Dataset, generated: Dataset, rng: np.random.Generator) -> None:
+        for _ in range(_EPOCHS):
+            sides = [self._inputs(side.take(rng.integers(len(side), size=_ROWS_EACH))) for side in (generated, expert)]
+            inputs = np.stack(sides, axis=1).reshape(2 * _ROWS_EACH, -1)
+            self.model.partial_fit(inputs, np.tile([0, 1], _ROWS_EACH), classes=[0, 1])
+
+    def belief(self, pairs: Dataset) -> Array:
+        """The probability that each pair is the expert's."""
+        return np.asarray(self.model.predict_proba(self._inputs(pairs))[:, 1])
+
+
+def _generator(tree: Tree | None, world: World, seeds: Array) -> Driver:
+    """The tree with some random actions. Before there is a tree, all are random."""
+    rng, actions = np.random.default_rng(seeds), world.simulator.schema.actions
+
+    def drive(observations: Array, episodes: Array, step: int) -> Array:
+        if tree is None:
+            return actions.sample(len(episodes), rng)
+        taken = tree.act(observations)
+        if count := (straying := rng.random(len(taken)) < _EXPLORE).sum():
+            taken[straying] = actions.sample(count, rng)
+        return taken
+
+    return drive
+
+
+def _asked(task: Task, observations: Array, steps: Array | int = 0) -> Dataset:
+    """The expert's labels, weighted by what a mistake costs where it has values, as Meijer's were."""
+    labels, values = task.expert.consult(observations, steps)
+    return Dataset(observations, labels, np.ones(len(labels)) if values is None else stakes(values)).normalised()
+
+
+def candidates(task: Task) -> Iterator[Candidate]:
+    settings, rng, learner = task.settings, task.rng, Learner(task)
+    shown = demonstrations(task, rounds=1) if settings.query_expert else demonstrations(task)
+    if settings.query_expert and not settings.demos:
+        shown = _asked(task, shown.observations)
+    discriminator = Discriminator(shown, task.schema.actions, settings.seed)
+    tree = None
+    for number in range(1, settings.iterations + 1):
+        observations, taken, steps = task.visit(partial(_generator, tree), settings.samples)
+        generated = Dataset.unweighted(observations, taken)
+        if settings.query_expert and tree is not None:
+            shown = Dataset.join([shown, _asked(task, observations, steps)])
+        discriminator.train(shown, generated, rng)
+        pool = Dataset.join([shown, generated])
+        kept = rng.random(len(pool)) < discriminator.belief(pool)
+        data = pool.take(kept) if kept.any() else shown
+        grown = learner.fit(data)
+        tree = grown.simplified()
+        yield Candidate(grown, "gail", data, len(shown), number / settings.iterations)

@@ -1,0 +1,205 @@
+"""The built-in expert: Q-learning (Watkins, 1989) over a discretised state, trained once and then cached."""
+
+import hashlib
+import itertools
+import math
+from collections.abc import Generator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tuil_core import files
+from tuil_core.envs.base import Simulator
+from tuil_core.errors import InputError
+from tuil_core.events import Progress
+from tuil_core.expert import Expert
+from tuil_core.experts.tiles import Tiles
+from tuil_core.rollout import Driver, Episodes, play, training_seeds
+from tuil_core.schema import Actions, Array, Schema
+
+SEED = 2022  # its own, so that runs with different seeds share one expert
+MOST_COORDINATES = 6
+_MOST_STATES = 200_000
+_MOST_CELLS = 250_000  # in one tiling
+_MEMORY, _MINIBATCH, _DISCOUNT = 400_000, 2_048, 0.99
+_BRING_ONE = "Bring a trained one with --expert: a Stable-Baselines3 zip, an ONNX file or file.py:name."
+
+
+@dataclass(frozen=True)
+class Recipe:
+    bins: tuple[int, ...] = (4, 6, 8, 10, 12, 16, 20, 24)  # a tiling for each
+    rounds: int = 40
+    steps: int = 30_000  # played in each round
+    updates: int = 300  # minibatches in each round
+    rate: float = 0.5
+    explore: float = 0.1
+    hold: int = 1  # steps for which an exploring action is held
+    advantage: float = 0.8  # widens the gap between the best action and the others (Baird, 1999)
+    slip: float = 0.0  # plans as if this share of actions were random, which keeps it away from edges
+    noise: float = 0.0  # the share of actions that are swapped for a random one without its knowledge
+    seed: int = SEED
+
+
+_TABLE = Recipe(updates=150, explore=0.3, advantage=0.0)
+_CONTINUOUS = Recipe(explore=0.3, hold=12)
+RECIPES = {
+    "cart_pole": Recipe(bins=(4, 6, 8, 10, 12, 14, 16, 18), updates=150, explore=0.4, advantage=0.0, slip=0.3),
+    "mountain_car": Recipe(bins=(8, 12, 16, 20, 24, 28, 32, 36), updates=400),
+    "acrobot": Recipe(bins=(6,) * 8),
+}
+
+
+class QExpert(Expert):
+    """Continuous actions are chosen from the ends and the middle of each range."""
+
+    name, cheap = "qlearning", True
+
+    def __init__(self, schema: Schema, tiles: Tiles, weights: Array | None = None) -> None:
+        self.schema, self.tiles, self.actions = schema, tiles, schema.actions
+        self.choices, self.has_values = _choices(schema.actions), not schema.actions.continuous
+        shape = (tiles.size, len(self.choices))
+        self.weights = np.zeros(shape, dtype=np.float32) if weights is None else weights.reshape(shape)
+
+    def cells(self, observations: Array) -> Array:
+        return self.tiles.cells(self.schema.to_coordinates(observations))
+
+    def values(self, cells: Array) -> Array:
+        return np.asarray(np.add.reduce(self.weights.take(cells, axis=0)))
+
+    def answer(self, observations: Array) -> tuple[Array, Array | None]:
+        values = self.values(self.cells(observations))
+        return self.choices.take(values.argmax(axis=1), axis=0), values if self.has_values else None
+
+
+def load_qlearning(simulator: Simulator) -> Generator[Progress, None, QExpert]:
+    """The cached expert for this environment, or a new one."""
+    recipe = recipe_for(simulator)
+    path = files.cache_home() / "experts" / f"{_fingerprint(simulator, recipe)}.npz"
+    try:
+        with files.reading(path, "cached expert"):
+            arrays = files.read_arrays(path)
+            weights = arrays.pop("weights")
+            expert = QExpert(simulator.schema, Tiles(**arrays), weights)
+    except InputError:
+        expert = yield from learn(simulator, recipe)
+        tiles = {name: getattr(expert.tiles, name) for name in ("low", "high", "bins", "shifts")}
+        with suppress(files.WriteError):  # it is only a cache
+            files.write_arrays(path, tiles | {"weights": expert.weights})
+    expert.digest = hashlib.sha256(expert.weights[:: 1 + expert.tiles.size // 10_000].tobytes()).hexdigest()
+    return expert
+
+
+def recipe_for(simulator: Simulator) -> Recipe:
+    schema = simulator.schema
+    if schema.actions.continuous:
+        if len(schema.actions.names) > 2 or not np.isfinite([schema.actions.low, schema.actions.high]).all():
+            raise InputError(f"The actions of {simulator.name} are too many for Q-learning.", _BRING_ONE, "expert")
+        recipe = _CONTINUOUS
+    else:
+        recipe = _TABLE if _is_table(schema) else RECIPES.get(schema.scene, Recipe())
+    if not _is_table(schema) and len(schema.coordinates) > MOST_COORDINATES:
+        size = f"it has {len(schema.coordinates)} numbers, and the limit is {MOST_COORDINATES}"
+        raise InputError(f"The state of {simulator.name} is too large for Q-learning: {size}.", _BRING_ONE, "expert")
+    return recipe if simulator.batched else replace(recipe, steps=recipe.steps // 4)
+
+
+def learn(simulator: Simulator, recipe: Recipe) -> Generator[Progress, None, QExpert]:
+    """Play, replay, and keep the checkpoint with the best return."""
+    rng, simulator = np.random.default_rng(recipe.seed), simulator.rough()
+    trial_seeds = training_seeds(rng, 300 if simulator.batched else 30)
+    expert = QExpert(simulator.schema, _tiles(simulator, recipe, rng))
+    memory: list[Array] = []
+    best, episodes = (-math.inf, expert.weights), 16
+    for done in range(recipe.rounds):
+        yield Progress("Training the Q-learning expert, once", done / recipe.rounds)
+        intended = np.zeros((episodes, simulator.horizon), dtype=np.int16)
+        played = play(simulator, _explorer(expert, recipe, intended, rng), training_seeds(rng, episodes), episodes)
+        episodes = int(np.clip(recipe.steps / played.lengths.mean(), 4, 4_000))
+        fresh = _transitions(expert, played, intended)
+        memory = [np.concatenate(pair)[-_MEMORY:] for pair in zip(memory, fresh, strict=True)] if memory else fresh
+        _replay(expert, memory, recipe, recipe.rate * (1 - 0.8 * done / recipe.rounds), rng)
+        if done >= recipe.rounds // 2 and done % 2:
+            score = play(simulator, expert.drive, trial_seeds).returns.mean()
+            best = (score, expert.weights.copy()) if score >= best[0] else best
+    return QExpert(simulator.schema, expert.tiles, best[1])
+
+
+def _explorer(expert: QExpert, recipe: Recipe, intended: Array, rng: np.random.Generator) -> Driver:
+    """An ε-greedy driver that notes in `intended` which choice it made at each step."""
+    count = len(expert.choices)
+    shape = (len(intended), 1 + intended.shape[1] // recipe.hold)
+    whims = np.where(rng.random(shape) < recipe.explore, rng.integers(count, size=shape), -1)
+
+    def drive(observations: Array, episodes: Array, step: int) -> Array:
+        whim = whims[episodes, step // recipe.hold]
+        chosen = np.where(whim < 0, expert.values(expert.cells(observations)).argmax(axis=1), whim)
+        intended[episodes, step] = chosen
+        if recipe.noise:
+            chosen = np.where(rng.random(len(chosen)) < recipe.noise, rng.integers(count, size=len(chosen)), chosen)
+        return expert.choices.take(chosen, axis=0)
+
+    return drive
+
+
+def _transitions(expert: QExpert, played: Episodes, intended: Array) -> list[Array]:
+    """Cells, choice, reward, next cells and discount. An episode that was only cut off keeps its future."""
+    steps = played.steps.by_episode()
+    cells = np.ascontiguousarray(expert.cells(steps.observations).T, dtype=np.int32)
+    after, discounts = np.roll(cells, -1, axis=0), np.full(len(steps), _DISCOUNT, dtype=np.float32)
+    lasts = played.lengths.cumsum() - 1
+    after[lasts], discounts[lasts] = expert.cells(played.last_observations).T, _DISCOUNT * played.capped
+    return [cells, intended[steps.episode, steps.step], steps.rewards.astype(np.float32), after, discounts]
+
+
+def _replay(expert: QExpert, memory: list[Array], recipe: Recipe, rate: float, rng: np.random.Generator) -> None:
+    """Minibatch updates. A cell's step shrinks with how often a minibatch holds it, so that crowds do not overshoot."""
+    flat, count, rows = expert.weights.reshape(-1), len(expert.choices), np.arange(_MINIBATCH)
+    some = slice(None, None, 1 + len(memory[0]) // 50_000)
+    pairs = memory[0][some] * count + memory[1][some, None]
+    crowding = np.bincount(pairs.ravel(), minlength=len(flat)).astype(np.float32) * (_MINIBATCH / len(pairs))
+    step_sizes = np.float32(rate / pairs.shape[1]) / (1 + crowding)
+    for picked in rng.integers(len(memory[0]), size=(recipe.updates, _MINIBATCH)):
+        cells, choices, rewards, after, discounts = (column.take(picked, axis=0) for column in memory)
+        here, there = (np.ascontiguousarray(expert.values(part.T).T) for part in (cells, after))
+        taken = here[choices, rows]
+        future = (1 - recipe.slip) * there.max(axis=0) + recipe.slip * there.mean(axis=0)
+        errors = rewards + discounts * future - recipe.advantage * (here.max(axis=0) - taken) - taken
+        places = (cells * count + choices[:, None]).astype(np.intp)
+        np.add.at(flat, places.ravel(), (step_sizes.take(places) * errors[:, None]).ravel())
+
+
+def _is_table(schema: Schema) -> bool:
+    sizes = (feature.high - feature.low + 1 if feature.integer else math.inf for feature in schema.features)
+    return math.prod(sizes) <= _MOST_STATES
+
+
+def _choices(actions: Actions) -> Array:
+    if not actions.continuous:
+        return actions.choices
+    return actions.batch(list(itertools.product(*np.linspace(actions.low, actions.high, 3).T)))
+
+
+def _random_play(simulator: Simulator, episodes: int, rng: np.random.Generator) -> Episodes:
+    choices = _choices(simulator.schema.actions)
+    seeds = training_seeds(rng, episodes)
+    return play(simulator, lambda _, live, step: choices[rng.integers(len(choices), size=len(live))], seeds, episodes)
+
+
+def _tiles(simulator: Simulator, recipe: Recipe, rng: np.random.Generator) -> Tiles:
+    """One exact cell for each state of a table. Otherwise tilings over the bounds, or over what random play sees."""
+    schema = simulator.schema
+    low, high = np.array([(feature.low, feature.high) for feature in schema.coordinates], dtype=np.float64).T
+    if _is_table(schema):
+        return Tiles(low, high, (high - low).astype(np.int64)[None], np.full((1, len(low)), 0.5))
+    seen = schema.to_coordinates(_random_play(simulator, 200 if simulator.batched else 30, rng).steps.observations)
+    low, high = np.where(np.isfinite(low), low, seen.min(axis=0)), np.where(np.isfinite(high), high, seen.max(axis=0))
+    bins = np.minimum(recipe.bins, int(_MOST_CELLS ** (1 / len(low))) - 1)[:, None].repeat(len(low), axis=1)
+    return Tiles(low, high, bins, 0.999 * rng.random(bins.shape))
+
+
+def _fingerprint(simulator: Simulator, recipe: Recipe) -> str:
+    """Names the cache file after how the environment behaves, so that a changed one never gets a stale expert."""
+    played = _random_play(simulator, 8, np.random.default_rng(0)).steps
+    facts = (recipe, simulator.identity, simulator.horizon, simulator.observation_space, simulator.action_space)
+    return hashlib.sha256(repr(facts).encode() + played.observations.tobytes() + played.rewards.tobytes()).hexdigest()

@@ -1,0 +1,158 @@
+"""Stable-Baselines3 zips with MLP policies, run in NumPy. Nothing in the file is executed."""
+
+import base64
+import json
+import re
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from tuil_core import files
+from tuil_core.envs.base import Simulator
+from tuil_core.envs.spaces import OneHot
+from tuil_core.errors import InputError
+from tuil_core.expert import Expert
+from tuil_core.experts.pickles import read_member, read_records, read_tensors, to_array
+from tuil_core.experts.vecnormalize import Normaliser, find_statistics
+from tuil_core.schema import Array
+
+# A policy's module -> its family, and the prefixes of the layers that choose the action, in order.
+_ACTOR = ("sac", ("actor.latent_pi", "actor.mu"))
+_FAMILIES = {
+    "stable_baselines3.common.policies": ("ppo", ("mlp_extractor.shared_net", "mlp_extractor.policy_net", "action_net")),
+    "stable_baselines3.dqn.policies": ("dqn", ("q_net.q_net",)),
+    "sb3_contrib.qrdqn.policies": ("qrdqn", ("quantile_net.quantile_net",)),
+    "stable_baselines3.sac.policies": _ACTOR,
+    "sb3_contrib.tqc.policies": _ACTOR,
+    "stable_baselines3.td3.policies": ("td3", ("actor.mu",)),
+}
+_UNUSED = re.compile(r"(actor\.)?(log_std|sde_feature)|(mlp_extractor\.)?value_net|critic|\w+_target")
+_SELU = (1.0507009873554805, 1.6732632423543772)
+
+
+def _gelu(x: Array) -> Array:
+    from scipy.special import ndtr
+
+    return np.asarray(x * ndtr(x))
+
+
+def _elu(x: Array, alpha: float = 1.0) -> Array:
+    return np.asarray(np.maximum(x, 0) + alpha * np.expm1(np.minimum(x, 0)))
+
+
+_ACTIVATIONS: dict[str, Callable[[Array], Any]] = {
+    "ReLU": lambda x: np.maximum(x, 0, out=x),
+    "Tanh": lambda x: np.tanh(x, out=x),
+    "LeakyReLU": lambda x: np.maximum(x, 0.01 * x),
+    "ELU": _elu,
+    "SELU": lambda x: _SELU[0] * _elu(x, _SELU[1]),
+    "GELU": _gelu,
+    "Sigmoid": lambda x: 0.5 + 0.5 * np.tanh(0.5 * x),
+    "SiLU": lambda x: x * (0.5 + 0.5 * np.tanh(0.5 * x)),
+    "Softplus": lambda x: np.logaddexp(x, 0),
+    "Mish": lambda x: x * np.tanh(np.logaddexp(x, 0)),
+}
+
+
+class Sb3Expert(Expert):
+    def __init__(self, path: Path, simulator: Simulator, statistics: str | None) -> None:
+        self.name, self.actions = f"{path.parent.name}/{path.name}", simulator.schema.actions
+        self.has_values = not self.actions.continuous
+        self.encode = OneHot(simulator.observation_space, simulator.schema)
+        with files.reading(path, "Stable-Baselines3 zip", "Give the file that model.save wrote."):
+            with zipfile.ZipFile(path) as archive:
+                data = json.loads(read_member(archive, "data"))
+                module = data["policy_class"]["__module__"]
+                if module not in _FAMILIES:
+                    raise self._refusal(f"its policy class comes from {module}")
+                tensors = read_tensors(read_member(archive, "policy.pth"))
+            self.family, prefixes = _FAMILIES[module]
+            self._read_options(data)
+            self.layers = self._read_layers(tensors, prefixes)
+            self._check_fit(data, simulator)
+            normalised = self._was_normalised(data, simulator)
+        found = Path(statistics) if statistics else find_statistics(path, simulator.name)
+        if normalised and not found:
+            message = f"{self.name} was trained with VecNormalize, and those statistics are missing."
+            raise InputError(message, "Put vecnormalize.pkl beside the zip, or pass --vecnormalize FILE.", "vecnormalize")
+        wanted = statistics or normalised is not False
+        self.normalise = Normaliser.read(found, self.encode.width) if found and wanted else None
+
+    def answer(self, observations: Array) -> tuple[Array, Array | None]:
+        x = self.encode(observations)
+        x = self.normalise(x) if self.normalise else x
+        for weights, bias in self.layers[:-1]:
+            x = x @ weights
+            x += bias
+            x = _ACTIVATIONS[self.activation](x)
+        x = x @ self.layers[-1][0] + self.layers[-1][1]
+        if self.actions.continuous:
+            if self.squashed:
+                x = self.actions.unscale(np.tanh(np.clip(x, -self.mean_limit, self.mean_limit)))
+            return np.clip(x, self.actions.low, self.actions.high), None
+        if self.family == "qrdqn":
+            x = x.reshape(len(x), -1, len(self.actions.values)).mean(axis=1)
+        return self.actions.choices.take(x.argmax(axis=1)), x  # logits are log-probabilities up to a constant
+
+    def _refusal(self, reason: str) -> InputError:
+        hint = "Export it to ONNX, or wrap its predict in a function and pass file.py:name."
+        return InputError(f"tuil cannot reproduce {self.name} exactly: {reason}.", hint, "expert")
+
+    def _read_options(self, data: dict[str, Any]) -> None:
+        options = data.get("policy_kwargs") or {}
+        extractor = str(options.get("features_extractor_class", ""))
+        if extractor and not re.search(r"stable_baselines3\.[\w.]+\.(Flatten|Combined)Extractor'", extractor):
+            raise self._refusal("it has its own features extractor")
+        self.activation = "Tanh" if self.family == "ppo" else "ReLU"
+        if "activation_fn" in options:
+            named = re.fullmatch(r"<class 'torch\.nn\.[\w.]+\.(\w+)'>", str(options["activation_fn"]))
+            if not named or named[1] not in _ACTIVATIONS:
+                raise self._refusal(f"its activation is {str(options['activation_fn'])[:80]}")
+            self.activation = named[1]
+        self.squashed = self.family != "ppo" or str(options.get("squash_output")) == "True"
+        clipped = self.family == "sac" and (data.get("use_sde") or str(options.get("use_sde")) == "True")
+        self.mean_limit = (float(options.get("clip_mean", 2.0)) if clipped else 0) or np.inf
+
+    def _read_layers(self, tensors: dict[str, Array], prefixes: tuple[str, ...]) -> list[tuple[Array, Array]]:
+        """Linear layers stand at the even places of each stack, with the activation between them."""
+        layers = []
+        for prefix in prefixes:
+            for name in (prefix, *(f"{prefix}.{place}" for place in range(0, 2 * len(tensors), 2))):
+                if f"{name}.weight" in tensors and tensors[f"{name}.weight"].ndim == 2:
+                    weights, bias = tensors.pop(f"{name}.weight"), tensors.pop(f"{name}.bias")
+                    layers.append((np.array(weights.T, np.float32, order="C"), bias.astype(np.float32)))
+                elif name != prefix:
+                    break
+        if unknown := [name for name in tensors if not _UNUSED.match(name)]:
+            raise self._refusal(f"it has the layer {unknown[0]}")
+        return layers
+
+    def _check_fit(self, data: dict[str, Any], simulator: Simulator) -> None:
+        inputs, outputs = len(self.layers[0][0]), len(self.layers[-1][1])
+        space = data["action_space"]
+        kind = re.findall(r"\w+", space[":type:"])[-1]
+        count = int(re.findall(r"\d+", str(space["n"]))[-1]) if self.family == "qrdqn" else outputs
+        wanted = (self.encode.width, len(self.actions.names), "Box" if self.actions.continuous else "Discrete")
+        if (inputs, count, kind) != wanted:
+            shape = "takes {} numbers and has {} {} actions"
+            message = f"{self.name} {shape.format(inputs, count, kind)}. An expert for {simulator.name} "
+            raise InputError(message + f"{shape.format(*wanted)}.", "Check --env and its wrappers.", "expert")
+
+    def _was_normalised(self, data: dict[str, Any], simulator: Simulator) -> bool | None:
+        """What the last observations in the zip say, or None where they leave it open."""
+        space = simulator.observation_space
+        if not data.get("_last_original_obs"):
+            return False if data.get("_last_obs") else None
+        if not isinstance(space, spaces.Box) or not data.get("_last_obs"):
+            return True if self.family == "ppo" else None
+        packed = (base64.b64decode(data[key][":serialized:"]) for key in ("_last_obs", "_last_original_obs"))
+        seen, original = (to_array(read_records(content)) for content in packed)
+        if self.family == "ppo":
+            return not np.array_equal(seen, original)
+        # Off-policy algorithms always store both. Only a normalised observation leaves the bounds that the other keeps.
+        outside = [((rows < space.low - 1e-3) | (rows > space.high + 1e-3)).any() for rows in (seen, original)]
+        return True if outside == [True, False] else None

@@ -1,0 +1,61 @@
+"""Writes an expert's episodes as a table that `--demos` reads."""
+
+from collections.abc import Generator
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tuil_core import files
+from tuil_core.errors import InputError
+from tuil_core.events import Progress
+from tuil_core.rollout import Trace, training_seeds
+from tuil_core.schema import Array, Schema
+from tuil_core.scores import Score
+from tuil_core.settings import Settings
+from tuil_core.spreadsheet import to_csv
+from tuil_core.task import drain, open_task
+from tuil_core.workers import by_expert
+
+MAX_STEPS = 20_000_000
+
+
+def record(output: str | PathLike[str], episodes: int = 50, *, overwrite: bool = False, **settings: Any) -> Score:
+    """Save episodes of the expert as CSV or TSV, and give its score. The keywords are those of `train`."""
+    return drain(record_events(Settings.parse(settings), Path(output), episodes, overwrite=overwrite))
+
+
+def record_events(settings: Settings, output: Path, episodes: int, *, overwrite: bool) -> Generator[Progress, None, Score]:
+    if output.suffix.lower() not in (".csv", ".tsv"):
+        raise InputError(f"Recordings cannot be saved as {output.name}.", "Give a name that ends in .csv or .tsv.")
+    if settings.env is None or settings.demos:
+        raise InputError("Say which environment to record.", "Try --env CartPole-v1.", "env")
+    files.check_output(output, overwrite=overwrite)
+    task = yield from open_task(settings.resolved())
+    if not 1 <= episodes <= (most := max(1, MAX_STEPS // task.simulator.horizon)):
+        raise InputError(f"--episodes cannot be {episodes}.", f"Give 1 to {most:,}.")
+    yield Progress("Recording", 0)
+    try:
+        played = task.workers.play(by_expert, training_seeds(task.rng, episodes), record=episodes)
+    finally:
+        task.close()
+    text = _table(task.schema, played.steps.by_episode(), "\t" if output.suffix.lower() == ".tsv" else ",")
+    files.write_output(output, text.encode(), overwrite=overwrite)
+    return Score.of(played.returns, played.capped)
+
+
+def _table(schema: Schema, steps: Trace, delimiter: str) -> str:
+    actions = schema.actions
+    if actions.continuous:
+        labels, columns = [f"action_{place}" for place in range(len(actions.names))], _exact(steps.actions)
+    else:
+        labels, columns = ["action"], [np.array(actions.names, dtype=object)[actions.index(steps.actions)].tolist()]
+    cells = [steps.episode.tolist(), steps.step.tolist(), *_exact(steps.observations), *columns, steps.rewards.tolist()]
+    header = ["episode", "step", *schema.names, *labels, "reward"]
+    return to_csv([header], delimiter) + to_csv(zip(*cells, strict=True), delimiter)
+
+
+def _exact(values: Array) -> list[Any]:
+    """Columns of float32 scalars, which print with the fewest digits that read back exactly."""
+    return list(values.T)
