@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from tuil_core.analysis.evaluation import evaluate as evaluate
     from tuil_core.errors import InputError as InputError
     from tuil_core.errors import TuilError as TuilError
     from tuil_core.errors import WorkError as WorkError
@@ -11,7 +12,6 @@ if TYPE_CHECKING:
     from tuil_core.runs import list_runs as list_runs
     from tuil_core.runs import load_run as load_run
     from tuil_core.settings import Settings as Settings
-    from tuil_core.analysis.evaluation import evaluate as evaluate
     from tuil_core.training import train as train
     from tuil_core.training import train_events as train_events
     from tuil_core.tree import Tree as Tree

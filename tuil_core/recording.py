@@ -26,7 +26,9 @@ def record(output: str | PathLike[str], episodes: int = 50, *, overwrite: bool =
     return drain(record_events(Settings.parse(settings), Path(output), episodes, overwrite=overwrite))
 
 
-def record_events(settings: Settings, output: Path, episodes: int, *, overwrite: bool) -> Generator[Progress, None, Score]:
+def record_events(
+    settings: Settings, output: Path, episodes: int, *, overwrite: bool
+) -> Generator[Progress, None, Score]:
     if output.suffix.lower() not in (".csv", ".tsv"):
         raise InputError(f"Recordings cannot be saved as {output.name}.", "Give a name that ends in .csv or .tsv.")
     if settings.env is None or settings.demos:

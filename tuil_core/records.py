@@ -144,7 +144,7 @@ def episodes_to_arrays(episodes: list[Episode]) -> dict[str, Any]:
 
 
 def episodes_from_arrays(schema: Schema, arrays: dict[str, Any]) -> list[Episode]:
-    episodes = []
+    episodes: list[Episode] = []
     while f"{len(episodes)}.title" in arrays:
         part = {column.name: arrays.get(f"{len(episodes)}.{column.name}") for column in fields(Episode)}
         episodes.append(_episode(schema, part))

@@ -134,12 +134,12 @@ def chunks(count: int, width: int) -> Iterator[slice]:
     return (slice(first, min(first + width, count)) for first in range(0, count, width))
 
 
-def play(simulator: Simulator, driver: Driver, seeds: Array, record: int = 0) -> Episodes:
+def play(simulator: Simulator, driver: Driver, seeds: Array, record: int = 0, limit: int = 0) -> Episodes:
     """Play an episode for each seed, in this process. The driver's episode numbers index `seeds`."""
     parts = []
     for part in chunks(len(seeds), simulator.width):
         batch, traced = simulator.start(seeds[part]), max(0, record - part.start)
-        parts.append(run_batch(simulator, batch, shifted(driver, part.start), simulator.horizon, traced))
+        parts.append(run_batch(simulator, batch, shifted(driver, part.start), limit or simulator.horizon, traced))
     return Episodes.join(parts)
 
 

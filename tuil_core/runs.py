@@ -185,7 +185,13 @@ class RunWriter:
 
 @contextmanager
 def new_run(
-    settings: Settings, schema: Schema, out: Path | None, *, env: str, expert: tuple[str, str], parent: str | None = None
+    settings: Settings,
+    schema: Schema,
+    out: Path | None,
+    *,
+    env: str,
+    expert: tuple[str, str],
+    parent: str | None = None,
 ) -> Iterator[RunWriter]:
     """A fresh run folder, locked while it is written. `expert` is a name and a hash. Without a tree it is removed."""
     from filelock import FileLock, Timeout

@@ -189,7 +189,9 @@ class Schema:
                 raise InputError(message, f"They are now called {', '.join(old[:12])}.", f"{kind}_names")
         return replace(
             self,
-            features=tuple(replace(f, name=name) for f, name in zip(self.features, features or self.names, strict=True)),
+            features=tuple(
+                replace(f, name=name) for f, name in zip(self.features, features or self.names, strict=True)
+            ),
             actions=replace(self.actions, names=tuple(actions or self.actions.names)),
         )
 

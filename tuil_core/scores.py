@@ -38,7 +38,7 @@ class Score:
 
 
 def _student_975(freedom: int) -> float:
-    """Abramowitz and Stegun 26.7.5, within 0.1%. SciPy's exact quantile would take longer to import than `show` runs."""
+    """Abramowitz and Stegun 26.7.5, within 0.1%. SciPy takes longer to import than `show` takes to run."""
     if freedom <= 3:
         return (12.706, 4.303, 3.182)[freedom - 1]
     return 1.959964 + 2.372272 / freedom + 2.822499 / freedom**2 + 2.555850 / freedom**3 + 1.589534 / freedom**4

@@ -53,7 +53,12 @@ class Settings:
     )
     algo: str = _setting(None, "choice", "Task", "How the tree learns.", "auto; bc from demos", choices=ALGORITHMS)
     preset: str | None = _setting(
-        None, "choice", "Task", "The paper's depth, rounds, samples and pruning.", choices=("paper",), algorithms=_CLASSIC
+        None,
+        "choice",
+        "Task",
+        "The paper's depth, rounds, samples and pruning.",
+        choices=("paper",),
+        algorithms=_CLASSIC,
     )
     seed: int = _setting(0, "int", "Task", "The same seed gives the same tree.", high=2**32 - 1)
 
@@ -61,7 +66,9 @@ class Settings:
         None, "int", "Tree", "Most tests plus leaves.", f"auto chooses; else {DEFAULT_MAX_NODES}", low=1, high=100_001
     )
     max_depth: int | None = _setting(None, "int", "Tree", "Most tests on one path.", "no limit", high=1_000)
-    splits: str = _setting("axis", "choice", "Tree", "One feature a test, or a weighted sum.", choices=("axis", "oblique"))
+    splits: str = _setting(
+        "axis", "choice", "Tree", "One feature a test, or a weighted sum.", choices=("axis", "oblique")
+    )
     criterion: str = _setting("gini", "choice", "Tree", "CART's split rule.", choices=("gini", "entropy"))
     ccp_alpha: float | str = _setting(
         None, "alpha", "Tree", "Cost-complexity pruning: a number, or auto to validate.", "0", algorithms=_CLASSIC
@@ -74,7 +81,13 @@ class Settings:
 
     iterations: int = _setting(None, "int", "Training", "Rounds of imitation.", "10", low=1, high=10_000)
     samples: int = _setting(
-        None, "int", "Training", "Labelled states added in each round.", "2500; 250 with rollouts", low=1, high=5_000_000
+        None,
+        "int",
+        "Training",
+        "Labelled states added in each round.",
+        "2500; 250 with rollouts",
+        low=1,
+        high=5_000_000,
     )
     beta: float = _setting(
         0.0,
@@ -99,11 +112,23 @@ class Settings:
         algorithms=("auto",),
     )
     time_limit: float | None = _setting(
-        None, "float", "Training", "Seconds to train. The tree then depends on the machine.", "none", low=0.1, high=10**7
+        None,
+        "float",
+        "Training",
+        "Seconds to train. The tree then depends on the machine.",
+        "none",
+        low=0.1,
+        high=10**7,
     )
     validation_episodes: int = _setting(100, "int", "Training", "Episodes that score each round.", low=2, high=100_000)
     test_episodes: int | None = _setting(
-        None, "int", "Training", "Fresh episodes behind the reported return.", "1000; adapter 100", low=2, high=1_000_000
+        None,
+        "int",
+        "Training",
+        "Fresh episodes behind the reported return.",
+        "1000; adapter 100",
+        low=2,
+        high=1_000_000,
     )
     jobs: int | None = _setting(None, "int", "Training", "Processes for slow work.", "all cores", low=1, high=1_024)
 
@@ -153,7 +178,9 @@ class Settings:
         if algo == "auto":
             raise InputError("The paper has no auto algorithm.", "Add, say, --algo aggrevate.", "preset")
         if not isinstance(self.env, str) or self.env not in PAPER:
-            raise InputError("The paper has no settings for this environment.", f"It used {', '.join(PAPER)}.", "preset")
+            raise InputError(
+                "The paper has no settings for this environment.", f"It used {', '.join(PAPER)}.", "preset"
+            )
         depth, rounds, samples, alpha = PAPER[self.env]
         return {
             "max_depth": depth,

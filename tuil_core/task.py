@@ -61,7 +61,7 @@ class Task:
 
     @property
     def teacher(self) -> Expert | None:
-        return self.world and self.world.teacher
+        return self.world.teacher if self.world else None
 
     @property
     def usage(self) -> tuple[int, int]:

@@ -91,8 +91,8 @@ class _Training:
     def _record(self, candidate: Candidate) -> Round:
         task, tree, number = self.task, candidate.grown.simplified(), len(self.selection.rounds) + 1
         scores = task.validate(tree), task.agreement(tree, task.validation_rows)
-        totals = candidate.samples, task.usage[0], task.seconds
-        round_ = Round(number, candidate.stage, tree, len(candidate.grown), *scores, *totals)
+        samples, steps = candidate.samples, task.usage[0]
+        round_ = Round(number, candidate.stage, tree, len(candidate.grown), *scores, samples, steps, task.seconds)
         self.writer.save_round(round_)
         self.latest = candidate
         self.selection.add(round_, finalist=candidate.finalist)

@@ -1,10 +1,13 @@
 """Spreads slow work over the cores. The parts are cut beforehand, so the result does not depend on how many."""
 
+import importlib
+import math
 import os
 import signal
 import threading
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_EXCEPTION, Future, wait
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -22,6 +25,7 @@ from tuil_core.tree.forest import Forest
 Part = TypeVar("Part")
 Result = TypeVar("Result")
 
+_PATIENCE = 0.05
 _WORTH_A_POOL = 1.0  # seconds of divisible work after which starting processes pays
 
 
@@ -80,6 +84,13 @@ class Workers:
             self._spent += (time.perf_counter() - started) * (len(parts) > 1)
         return results
 
+    def warm_up(self, module: str) -> None:
+        """Start the pool ahead of slow work, and let it import a module meanwhile."""
+        if self.start_pool():
+            self._spent = math.inf
+            for _ in range(self._jobs or 0):
+                self._pool.submit(_preload, module)
+
     def start_pool(self) -> bool:
         """Whether there is a pool now. There is none for one core, or for a world that cannot be sent."""
         if self._pool is None and self._jobs != 1:
@@ -101,6 +112,8 @@ class Workers:
 
         try:
             futures = [self._pool.submit(_work, job, part) for part in parts]
+            while wait(futures, _PATIENCE, FIRST_EXCEPTION).not_done and not any(map(_failed, futures)):
+                pass  # a wait with a timeout lets Ctrl-C through on every platform
             results, usages = zip(*(future.result() for future in futures), strict=True)
         except BrokenProcessPool as error:
             self.close()
@@ -130,13 +143,16 @@ class Arena:
         """(trees, episodes)."""
         return self.play(trees, seeds).returns.reshape(len(trees), len(seeds))
 
-    def play(self, trees: Sequence[Sequence[Node]], seeds: Array, record: int = 0) -> Episodes:
-        """The first tree's episodes, then the second's, and so on."""
+    def play(self, trees: Sequence[Sequence[Node]], seeds: Array, record: int = 0, limit: int = 0) -> Episodes:
+        """The first tree's episodes, then the second's, and so on. `limit` cuts them short."""
         forest = Forest(trees, self.simulator.schema.actions)
         roots, seeds = forest.roots.repeat(len(seeds)), np.tile(seeds, len(trees))
 
         def job(world: World, part: tuple[Array, Array, int]) -> Episodes:
-            return play(world.simulator.rough(), lambda seen, live, _: forest.act(seen, part[0].take(live)), *part[1:])
+            def drive(observations: Array, episodes: Array, step: int) -> Array:
+                return forest.act(observations, part[0].take(episodes))
+
+            return play(world.simulator.rough(), drive, *part[1:], limit)
 
         cuts = chunks(len(seeds), self.simulator.width)
         parts = [(roots[cut], seeds[cut], max(0, record - cut.start)) for cut in cuts]
@@ -161,11 +177,19 @@ def follow_parent(parent: int) -> None:
         threading.Thread(target=watch, daemon=True).start()
 
 
+def _failed(future: Future[Any]) -> bool:
+    return future.done() and future.exception() is not None
+
+
 def _start_worker(packed: bytes, parent: int) -> None:
     import cloudpickle
 
     follow_parent(parent)
     _worker_world.append(cloudpickle.loads(packed))
+
+
+def _preload(module: str) -> None:
+    importlib.import_module(module)
 
 
 def _work(job: Callable[[World, Part], Result], part: Part) -> tuple[Result, Array]:

@@ -33,7 +33,12 @@ class Figures:
 
 
 def evaluate(
-    run: "str | PathLike[str] | Run", episodes: int = 1_000, seed: int | None = None, *, trust: bool = False, env: Any = None
+    run: "str | PathLike[str] | Run",
+    episodes: int = 1_000,
+    seed: int | None = None,
+    *,
+    trust: bool = False,
+    env: Any = None,
 ) -> Score:
     """Play a run's tree. The episodes reset with `seed`, `seed + 1`, …, or else with the run's test seeds."""
     run = load_run(run, trust=trust)
@@ -73,12 +78,16 @@ def examine(task: Task, tree: Tree) -> Figures:
         table = Episode("held-out rows", None, rows.observations, tree.act(rows.observations), None, rows.labels)
         return Figures(None, fidelity, None, [table])
     shown = ranked_seeds(task.validation_seeds, task.validate(tree))
-    played = task.workers.play(by(tree.drive), np.concatenate([shown, task.test_seeds]), len(shown) + _COMPARED_EPISODES)
+    played = task.workers.play(
+        by(tree.drive), np.concatenate([shown, task.test_seeds]), len(shown) + _COMPARED_EPISODES
+    )
     episodes = [episode_of(played, place, RANKS[place], seed, task.teacher) for place, seed in enumerate(shown)]
     own_fidelity = None
     if task.teacher:
-        rows = np.flatnonzero(played.steps.episode >= len(shown))
-        steps = played.steps.take(np.random.default_rng(0).permutation(rows)[:_COMPARED_STATES])
+        tested = np.flatnonzero(played.steps.episode >= len(shown))
+        steps = played.steps.take(np.random.default_rng(0).permutation(tested)[:_COMPARED_STATES])
         labels = task.teacher.consult(steps.observations, steps.step)[0]
         own_fidelity = task.agreement(tree, Dataset.unweighted(steps.observations, labels))
-    return Figures(Score.of(played.returns[len(shown) :], played.capped[len(shown) :]), fidelity, own_fidelity, episodes)
+    return Figures(
+        Score.of(played.returns[len(shown) :], played.capped[len(shown) :]), fidelity, own_fidelity, episodes
+    )

@@ -49,7 +49,11 @@ class Recordings:
             raise InputError(f"There are only {count} rows.", f"Give at least {_FEWEST_GROUPS}.", "demos")
         ranks, held = rng.permutation(count)[groups], max(1, round(HELD_OUT * count))
         first = held * (1 + validation)
-        return self.data.take(ranks >= first), self.data.take((held <= ranks) & (ranks < first)), self.data.take(ranks < held)
+        return (
+            self.data.take(ranks >= first),
+            self.data.take((held <= ranks) & (ranks < first)),
+            self.data.take(ranks < held),
+        )
 
 
 def actions_seen(actions: Array, names: tuple[str, ...] = ()) -> Actions:

@@ -139,7 +139,9 @@ class Sheet:
                 elif key == column.name.casefold():
                     problem = "repeats the header"
                 if problem:
-                    raise self.fault(lines[cells.index(cell)], f"the column {column.name} {problem}", "Correct or remove it.")
+                    raise self.fault(
+                        lines[cells.index(cell)], f"the column {column.name} {problem}", "Correct or remove it."
+                    )
                 column.words[key] = len(column.words)
                 column.spellings.append(word)
             places[cell] = column.words[key]

@@ -105,7 +105,9 @@ def _values(sheet: Sheet, column: Column, words: tuple[str, ...], allowed: tuple
     if not column.words:
         if allowed and not (legal := np.isin(values, allowed)).all():
             what = f"the column {column.name} holds {values[legal.argmin()]:g}"
-            raise sheet.fault(sheet.lines[legal.argmin()], what, f"It takes whole numbers from {allowed[0]} to {allowed[-1]}.")
+            raise sheet.fault(
+                sheet.lines[legal.argmin()], what, f"It takes whole numbers from {allowed[0]} to {allowed[-1]}."
+            )
         return values
     meanings = dict(zip((word.casefold() for word in words), allowed or range(len(words)), strict=False))
     if len(words) in (0, 2):
@@ -113,5 +115,7 @@ def _values(sheet: Sheet, column: Column, words: tuple[str, ...], allowed: tuple
     for place, word in enumerate(column.spellings):
         if _key(word) not in meanings:
             line = sheet.lines[(values == place).argmax()]
-            raise sheet.fault(line, f"the column {column.name} holds {word!r}", suggest(word, words) or "It takes numbers.")
+            raise sheet.fault(
+                line, f"the column {column.name} holds {word!r}", suggest(word, words) or "It takes numbers."
+            )
     return np.array([meanings[_key(word)] for word in column.spellings], dtype=np.float64)[values.astype(np.intp)]

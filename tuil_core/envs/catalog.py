@@ -75,7 +75,9 @@ def _cliff_walking(env: Any, plain: Schema) -> Schema:
 
 def _taxi(env: Any, plain: Schema) -> Schema:
     actions = "south north east west pick_up drop_off"
-    return _unpacked(plain, "taxi", env.desc, actions, row=5, column=5, passenger=(*_STOPS, "aboard"), destination=_STOPS)
+    return _unpacked(
+        plain, "taxi", env.desc, actions, row=5, column=5, passenger=(*_STOPS, "aboard"), destination=_STOPS
+    )
 
 
 def _blackjack(env: Any, plain: Schema) -> Schema:

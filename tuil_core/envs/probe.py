@@ -36,7 +36,11 @@ def identity(env: Env) -> str:
     digest = hashlib.sha256()
     for layer in layers(env):
         numbers = {k: v for k, v in vars(layer).items() if isinstance(v, int | float | str) and k[0] != "_"}
-        digest.update(repr((type(layer).__name__, sorted(item for item in numbers.items() if item[0] not in _EPISODE_STATE))).encode())
+        digest.update(
+            repr(
+                (type(layer).__name__, sorted(item for item in numbers.items() if item[0] not in _EPISODE_STATE))
+            ).encode()
+        )
         module = type(layer).__module__
         source = Path(getattr(sys.modules.get(module), "__file__", None) or "")
         if not module.startswith("gymnasium.") and source.is_file():

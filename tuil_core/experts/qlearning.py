@@ -137,7 +137,7 @@ def _explorer(expert: QExpert, recipe: Recipe, intended: Array, rng: np.random.G
         intended[episodes, step] = chosen
         if recipe.noise:
             chosen = np.where(rng.random(len(chosen)) < recipe.noise, rng.integers(count, size=len(chosen)), chosen)
-        return expert.choices.take(chosen, axis=0)
+        return np.asarray(expert.choices.take(chosen, axis=0))
 
     return drive
 

@@ -29,7 +29,9 @@ class QTable(Expert):
         if table.dtype.kind not in "iuf" or table.ndim < 2 or not np.isfinite(table).all():
             raise self._fault("must hold a finite number for each state and action")
         if table.shape[-1] != len(self.actions.values):
-            raise self._fault(f"has the shape {table.shape}, and {simulator.name} has {len(self.actions.values)} actions")
+            raise self._fault(
+                f"has the shape {table.shape}, and {simulator.name} has {len(self.actions.values)} actions"
+            )
         self.shape = table.shape[:-1]
         if all(feature.integer for feature in schema.features) and not {"low", "edges_0"} & set(arrays):
             self.edges = [np.arange(feature.low, feature.high) + 0.5 for feature in schema.features]

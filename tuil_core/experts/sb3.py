@@ -23,7 +23,10 @@ from tuil_core.schema import Array
 # A policy's module -> its family, and the prefixes of the layers that choose the action, in order.
 _ACTOR = ("sac", ("actor.latent_pi", "actor.mu"))
 _FAMILIES = {
-    "stable_baselines3.common.policies": ("ppo", ("mlp_extractor.shared_net", "mlp_extractor.policy_net", "action_net")),
+    "stable_baselines3.common.policies": (
+        "ppo",
+        ("mlp_extractor.shared_net", "mlp_extractor.policy_net", "action_net"),
+    ),
     "stable_baselines3.dqn.policies": ("dqn", ("q_net.q_net",)),
     "sb3_contrib.qrdqn.policies": ("qrdqn", ("quantile_net.quantile_net",)),
     "stable_baselines3.sac.policies": _ACTOR,
@@ -78,7 +81,9 @@ class Sb3Expert(Expert):
         found = Path(statistics) if statistics else find_statistics(path, simulator.name)
         if normalised and not found:
             message = f"{self.name} was trained with VecNormalize, and those statistics are missing."
-            raise InputError(message, "Put vecnormalize.pkl beside the zip, or pass --vecnormalize FILE.", "vecnormalize")
+            raise InputError(
+                message, "Put vecnormalize.pkl beside the zip, or pass --vecnormalize FILE.", "vecnormalize"
+            )
         wanted = statistics or normalised is not False
         self.normalise = Normaliser.read(found, self.encode.width) if found and wanted else None
 

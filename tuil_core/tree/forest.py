@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -52,7 +53,7 @@ class Forest:
                 reached[rows] = nodes
                 moving = self.children[2 * nodes] != nodes
                 nodes, rows = nodes[moving], rows[moving]
-            total = 0.0
+            total: Any = 0.0
             for term, features in enumerate(self.features):
                 places = features.take(nodes) * count if offsets is None else offsets[term].take(nodes)
                 places += rows
@@ -72,7 +73,7 @@ class Forest:
         if self._outcomes is None:
             return self.act(observations, np.zeros(len(observations), dtype=np.intp))
         features, thresholds, bits, actions = self._outcomes
-        return actions.take(bits.dot(observations.T.take(features, axis=0) > thresholds), axis=0)
+        return np.asarray(actions.take(bits.dot(observations.T.take(features, axis=0) > thresholds), axis=0))
 
     @cached_property
     def _outcomes(self) -> tuple[Array, Array, Array, Array] | None:

@@ -38,7 +38,7 @@ def feature_value(feature: Feature, value: float) -> str:
 
 def expression(test: Test, schema: Schema) -> str:
     """The left-hand side, such as `pole_angle + 0.3·pole_angular_velocity`."""
-    parts = []
+    parts: list[str] = []
     for feature, weight in test.terms:
         factor = "" if abs(weight) == 1 else f"{number(abs(weight))}·"
         sign = ("− " if weight < 0 else "+ ") if parts else "−" * (weight < 0)

@@ -1,0 +1,112 @@
+"""Takes out of a tree whatever its return does not need: branches, terms and digits."""
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+
+from tuil_core.rollout import training_seeds
+from tuil_core.schema import Array
+from tuil_core.scores import paired_z
+from tuil_core.search.contest import Contest
+from tuil_core.tree import Leaf, Node, Test, Tree, float32, float32_below
+
+_TOLERANCES = (0.0, 0.001, 0.004, 0.015, 0.06, 0.25)  # shares of the states that may get another action
+_HARDLY_WORSE = 0.5  # standard errors
+_PRUNINGS_RACED = 8
+_MOST_SINGLED_OUT = 16
+
+
+def plain(tree: Tree, states: Array) -> Tree:
+    """The same boundaries, with each sum scaled so that its strongest feature has the weight 1."""
+    spread = states.std(axis=0)
+    for place in reversed([place for place, test in tree.tests() if test.feature is None]):
+        test, (true, false) = tree.nodes[place], map(tree.subtree, tree.children(place))
+        assert isinstance(test, Test)
+        terms = sorted(test.terms, key=lambda term: -abs(term[1] * spread[term[0]]))
+        lead = terms[0][1]
+        scaled = Test(tuple((f, float32(weight / lead)) for f, weight in terms), float32(test.threshold / lead))
+        tree = tree.with_subtree(place, (scaled, *true, *false) if lead > 0 else (scaled, *false, *true))
+    return tree.simplified()
+
+
+def prunings(contest: Contest, tree: Tree, episodes: float) -> Iterator[Tree]:
+    """Ever smaller trees: each time, the best way to let a test give way to one of its branches."""
+    states = contest.survey([tree.nodes], 32)
+    while len(tree) > 3:
+        taken = tree.act(states)
+        cuts = [tree.with_subtree(place, tree.subtree(child)) for place, _ in tree.tests() for child in tree.children(place)]
+        cuts.sort(key=lambda cut: _changed(cut, states, taken))
+        ranked, _ = contest.rank([cut.simplified().nodes for cut in cuts[:_PRUNINGS_RACED]], episodes)
+        yield (tree := Tree(tree.schema, ranked[0]))
+
+
+def shorten(contest: Contest, tree: Tree, episodes: int) -> Tree:
+    """The tree with the fewest terms and the shortest numbers that hardly loses to this one on common episodes."""
+    states = contest.survey([tree.nodes], 32)
+    tree = plain(tree, states)
+    seeds = training_seeds(contest.rng, episodes)
+    places = [place for place, node in enumerate(tree.nodes) if isinstance(node, Test) or tree.schema.actions.continuous]
+    singly = [[place] for place in places] if contest.simulator.batched and len(places) <= _MOST_SINGLED_OUT else []
+    original = contest.play([tree.nodes], seeds).returns
+    for group in (places, *singly):
+        versions = dict.fromkeys(_shortened(tree, group, states, tolerance) for tolerance in reversed(_TOLERANCES))
+        if not contest.exhausted and (tried := [version for version in versions if version != tree]):
+            returns = contest.play([version.nodes for version in tried], seeds).returns.reshape(len(tried), -1)
+            good = (version for version, row in zip(tried, returns, strict=True) if paired_z(row, original) >= -_HARDLY_WORSE)
+            tree = next(good, tree)
+    return plain(tree, states)
+
+
+def _changed(tree: Tree, states: Array, taken: Array) -> float:
+    """The share of the states that get another action. A continuous one counts by how far it moves."""
+    actions, now = tree.schema.actions, tree.act(states)
+    return float((np.abs(now - taken) / actions.span).mean() if actions.continuous else (now != taken).mean())
+
+
+def _shortened(tree: Tree, places: list[int], states: Array, tolerance: float) -> Tree:
+    leaves = tree.apply(states)
+    for place in places:
+        here = states[(place <= leaves) & (leaves < tree.ends[place])]
+        if not len(here):
+            continue
+        part = Tree(tree.schema, tree.subtree(place))
+        taken, node = part.act(here), part.nodes[0]
+        with suppress(StopIteration):
+            while True:
+                simpler = _simpler_leaves(node, tree) if isinstance(node, Leaf) else _simpler_tests(node, here)
+                node = next(new for new in simpler if _changed(part.with_node(0, new), here, taken) <= tolerance)
+        tree = tree.with_node(place, node)
+    return tree
+
+
+def _roundings(value: float) -> Iterator[float]:
+    """Shorter numbers near this one, shortest first, ending before one as long as itself."""
+    if value:
+        yield 0.0
+    for digits in range(1, 6 if value else 0):
+        unit = 10.0 ** (math.floor(math.log10(abs(value))) + 1 - digits)
+        near = sorted({math.floor(value / unit) * unit, math.ceil(value / unit) * unit}, key=lambda x: abs(x - value))
+        if float32(near[0]) == value:
+            return
+        yield from map(float32, near)
+
+
+def _simpler_leaves(leaf: Leaf, tree: Tree) -> Iterator[Node]:
+    actions, values = tree.schema.actions, np.ravel(leaf.action).tolist()
+    for place, value in enumerate(values):
+        legal = (short for short in _roundings(value) if actions.low[place] <= short <= actions.high[place])
+        yield from (Leaf((*values[:place], short, *values[place + 1 :])) for short in legal)
+
+
+def _simpler_tests(test: Test, here: Array) -> Iterator[Node]:
+    """Weights go first, weakest first, each with the threshold moved to make up for it. Then the threshold."""
+    distances = np.abs(test.total(here) - test.threshold)
+    pivot = here[distances <= np.quantile(distances, 0.2)].mean(axis=0, dtype=np.float64)
+    for place in range(len(test.terms) - 1, 0, -1):
+        feature, weight = test.terms[place]
+        for short in _roundings(weight):
+            terms = (*test.terms[:place], *([(feature, short)] if short else ()), *test.terms[place + 1 :])
+            yield Test(terms, float32_below(test.threshold + (short - weight) * pivot[feature]))
+    yield from (Test(test.terms, short) for short in _roundings(test.threshold))
