@@ -3,6 +3,7 @@
 import asyncio
 
 from tuil.app.main import TuilApp
+
 from tuil_core import load_run
 
 

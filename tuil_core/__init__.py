@@ -4,14 +4,27 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from tuil_core.analysis.debugger import Debugger as Debugger
     from tuil_core.analysis.evaluation import evaluate as evaluate
+    from tuil_core.analysis.explanation import explain as explain
+    from tuil_core.analysis.verify.closed_loop import verify_return as verify_return
+    from tuil_core.analysis.verify.equivalence import verify_equivalence as verify_equivalence
+    from tuil_core.analysis.verify.robustness import verify_robustness as verify_robustness
+    from tuil_core.analysis.verify.rules import verify_rules as verify_rules
+    from tuil_core.analysis.verify.verdict import Verdict as Verdict
     from tuil_core.errors import InputError as InputError
     from tuil_core.errors import TuilError as TuilError
     from tuil_core.errors import WorkError as WorkError
+    from tuil_core.exporting import export_tree as export_tree
+    from tuil_core.importing import import_tree as import_tree
+    from tuil_core.recording import record as record
     from tuil_core.runs import Run as Run
     from tuil_core.runs import list_runs as list_runs
     from tuil_core.runs import load_run as load_run
     from tuil_core.settings import Settings as Settings
+    from tuil_core.study.presets import compare as compare
+    from tuil_core.study.presets import reproduce as reproduce
+    from tuil_core.study.presets import run_study as run_study
     from tuil_core.training import train as train
     from tuil_core.training import train_events as train_events
     from tuil_core.tree import Tree as Tree
@@ -19,17 +32,30 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _HOMES = {
+    "Debugger": "analysis.debugger",
     "InputError": "errors",
     "Run": "runs",
     "Settings": "settings",
     "Tree": "tree",
     "TuilError": "errors",
+    "Verdict": "analysis.verify.verdict",
     "WorkError": "errors",
+    "compare": "study.presets",
     "evaluate": "analysis.evaluation",
+    "explain": "analysis.explanation",
+    "export_tree": "exporting",
+    "import_tree": "importing",
     "list_runs": "runs",
     "load_run": "runs",
+    "record": "recording",
+    "reproduce": "study.presets",
+    "run_study": "study.presets",
     "train": "training",
     "train_events": "training",
+    "verify_equivalence": "analysis.verify.equivalence",
+    "verify_return": "analysis.verify.closed_loop",
+    "verify_robustness": "analysis.verify.robustness",
+    "verify_rules": "analysis.verify.rules",
 }
 __all__ = list(_HOMES)
 

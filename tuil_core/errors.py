@@ -39,6 +39,11 @@ def suggest(word: str, known: Iterable[str]) -> str:
     return f"Choose from {', '.join(shown[:12])}{', …' if len(shown) > 12 else '.'}" if shown else ""
 
 
+def printable(text: object) -> str:
+    """Text without the control characters that could steer a terminal or break a line of code."""
+    return "".join(char if char.isprintable() else " " if char.isspace() else "\ufffd" for char in str(text))
+
+
 def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}".removesuffix(": ")
 

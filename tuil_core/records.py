@@ -1,12 +1,13 @@
 """What a run keeps: its rounds, its result and a few episodes."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from tuil_core.errors import printable
 from tuil_core.schema import Array, Schema
 from tuil_core.scores import Score
 from tuil_core.tree import Tree
@@ -39,7 +40,12 @@ class Round:
     @classmethod
     def from_json(cls, schema: Schema, data: dict[str, Any]) -> Self:
         return cls(
-            *(int(data["number"]), str(data["stage"]), Tree.from_json(schema, data["tree"]), int(data["raw_nodes"])),
+            *(
+                int(data["number"]),
+                printable(data["stage"]),
+                Tree.from_json(schema, data["tree"]),
+                int(data["raw_nodes"]),
+            ),
             np.array([_finite(value) for value in data["returns"]]),
             _optional(_finite, data["fidelity"]),
             *(int(data["samples"]), int(data["env_steps"]), _finite(data["seconds"])),
@@ -138,6 +144,17 @@ class Episode:
     def total(self) -> float | None:
         return None if self.rewards is None else float(self.rewards.sum())
 
+    def after(self, earlier: "Episode", steps: int) -> Self:
+        """This episode with the first steps of another in front. A column that either lacks is left out."""
+        pairs = {
+            column.name: (getattr(earlier, column.name), getattr(self, column.name)) for column in fields(self)[2:]
+        }
+        joined: dict[str, Any] = {
+            name: None if old is None or new is None else np.concatenate([old[:steps], new])
+            for name, (old, new) in pairs.items()
+        }
+        return replace(self, **joined) if steps else self
+
 
 def episodes_to_arrays(episodes: list[Episode]) -> dict[str, Any]:
     return {f"{place}.{name}": value for place, episode in enumerate(episodes) for name, value in vars(episode).items()}
@@ -156,7 +173,7 @@ def _episode(schema: Schema, part: dict[str, Any]) -> Episode:
     if not (steps := len(actions)):
         raise ValueError("an episode has no steps")
     return Episode(
-        *(str(part["title"]), _optional(int, part["seed"]), observations, actions),
+        *(printable(part["title"]), _optional(int, part["seed"]), observations, actions),
         _optional(lambda rewards: rewards.astype(np.float64).reshape(steps), part["rewards"]),
         _optional(lambda labels: schema.check(observations, labels)[1], part["expert_actions"]),
         _optional(lambda q: q.astype(np.float64).reshape(steps, len(schema.actions.names)), part["expert_values"]),

@@ -12,12 +12,12 @@ from datetime import UTC, datetime
 from functools import cached_property
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, Union
 
 import numpy as np
 
 from tuil_core import __version__, files
-from tuil_core.errors import InputError, suggest
+from tuil_core.errors import InputError, printable, suggest
 from tuil_core.fitting.data import Dataset
 from tuil_core.records import Episode, Result, Round, episodes_from_arrays, episodes_to_arrays
 from tuil_core.schema import Schema
@@ -26,6 +26,7 @@ from tuil_core.tree import Tree
 from tuil_core.tree.stats import NodeStats, node_stats
 
 FORMAT = 1
+RunLike = Union[str, os.PathLike[str], "Run"]
 SAMPLE_ROWS = 20_000
 _HEAD, _LOCK, _SAMPLE, _EPISODES, _ROUNDS = "run.json", "training.lock", "sample.npz", "episodes.npz", "rounds"
 _NAME = re.compile(r"\w[\w.+ -]{0,99}(?<![. ])")
@@ -43,10 +44,10 @@ class Run:
                 raise InputError(f"{path} was saved by a newer tuil, in format {head['format']}.", "Upgrade tuil.")
             self.created = datetime.fromisoformat(head["created"]).astimezone(UTC)
             self.settings = Settings.parse(head["settings"])
-            self.env_name, self.expert_name = str(head["env"]), str(head["expert"]["name"])
-            self.parent: str | None = head["parent"] and str(head["parent"])
-            self.result = head["result"] and Result.from_json(head["result"])
-            self.status = str(head["status"])
+            self.env_name, self.expert_name = printable(head["env"]), printable(head["expert"]["name"])
+            self.parent: str | None = head["parent"] and printable(head["parent"])
+            self.result: Result | None = head["result"] and Result.from_json(head["result"])
+            self.status = printable(head["status"])
         if self.status == "running" and not _is_locked(path):
             self.status = "interrupted"
 
@@ -59,6 +60,11 @@ class Run:
     @property
     def name(self) -> str:
         return self.path.name
+
+    @property
+    def origin(self) -> str:
+        """How its tree was made."""
+        return _origin(self.settings, self.parent)
 
     @property
     def has_tree(self) -> bool:
@@ -90,7 +96,7 @@ class Run:
         schema = self.schema
         with self._reading(_SAMPLE):
             if not (self.path / _SAMPLE).exists():
-                return Dataset.unweighted(schema.encode([]), schema.actions.batch([]))
+                return Dataset.empty(schema)
             arrays = files.read_arrays(self.path / _SAMPLE)
             observations, labels = schema.check(arrays["observations"], arrays["labels"])
             return Dataset(observations, labels, arrays["weights"].astype(np.float64).reshape(len(labels)))
@@ -123,7 +129,7 @@ class Run:
             "created": self.created.isoformat(),
             "env": self.settings.to_json()["env"],
             "expert": self.expert_name or None,
-            "algo": self.settings.algo,
+            "algo": self.origin,
             "seed": self.settings.seed,
             "parent": self.parent,
             **Result.flatten(self.result),
@@ -209,7 +215,7 @@ def new_run(
         "result": None,
         "tree": None,
     }
-    path = check_out(out) if out else _claim_name(f"{env}-{'edit' if parent else settings.algo}")
+    path = check_out(out) if out else _claim_name(f"{env}-{_origin(settings, parent)}")
     writer, lock = RunWriter(path, head), FileLock(path / _LOCK, blocking=False)
     with files.writing(path):
         path.mkdir(parents=True, exist_ok=True)
@@ -219,7 +225,7 @@ def new_run(
         raise InputError(f"Another run is using {path}.", "Give each run its own --out.")
     try:
         writer.save_status("running")
-        if out or names_code(settings):
+        if trusted and (out or names_code(settings)):
             _write_receipt(path, settings)
         yield writer
     finally:
@@ -228,6 +234,10 @@ def new_run(
             (path / _LOCK).unlink(missing_ok=True)
         if writer._head["tree"] is None:
             delete_run(path)
+
+
+def _origin(settings: Settings, parent: str | None) -> str:
+    return "edit" if parent else settings.algo or "imported"
 
 
 def check_out(out: Path) -> Path:
@@ -269,7 +279,7 @@ def scan_runs() -> tuple[list[Run], dict[Path, InputError]]:
     return sorted(runs, key=lambda run: run.created, reverse=True), broken
 
 
-def load_run(reference: "str | os.PathLike[str] | Run", *, trust: bool = False) -> Run:
+def load_run(reference: RunLike, *, trust: bool = False) -> Run:
     """A run by its folder, its name in the store, or `latest`. `trust` lets it load the code that it names."""
     if isinstance(reference, Run):
         return Run(reference.path, trust=True) if trust else reference

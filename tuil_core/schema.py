@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tuil_core.errors import InputError, suggest
+from tuil_core.errors import InputError, printable, suggest
 
 Array = NDArray[Any]
 
@@ -37,6 +37,10 @@ class Feature:
     stride: int = 1
     size: int = 0
 
+    def __post_init__(self) -> None:
+        vars(self).update(name=printable(self.name), unit=printable(self.unit))
+        vars(self).update(labels=tuple(map(printable, self.labels)))
+
     def read(self, observation: Any) -> Any:
         value = reduce(getitem, self.path, observation)
         return value // self.stride % self.size if self.size else value
@@ -62,6 +66,9 @@ class Actions:
     values: tuple[int, ...] = ()  # ascending
     low: tuple[float, ...] = ()
     high: tuple[float, ...] = ()
+
+    def __post_init__(self) -> None:
+        vars(self).update(names=tuple(map(printable, self.names)))
 
     @classmethod
     def discrete(cls, *names: str) -> Self:
@@ -109,6 +116,14 @@ class Actions:
         if self.continuous:
             return ", ".join(f"{name} = {value:.4g}" for name, value in zip(self.names, action, strict=True))
         return self.names[self.values.index(int(action))]
+
+    def legal(self, action: Any) -> int | tuple[float, ...]:
+        """An action from Python, checked. A discrete one may be given by its name."""
+        if self.continuous or isinstance(action, str):
+            return self.parse(",".join(map(str, np.ravel(action))))
+        if action not in self.values:
+            raise InputError(f"There is no action {action!r}.", f"Choose from {', '.join(map(str, self.values[:12]))}.")
+        return int(action)
 
     def parse(self, text: str) -> int | tuple[float, ...]:
         """An action as a person types it: a name or a value, or comma-separated numbers."""
@@ -251,8 +266,8 @@ class Schema:
         if sizes != {len(actions.names)} or list(actions.values) != sorted(actions.values):
             raise ValueError("the actions' names and values do not match")
         indices = range(len(features))
-        angles = tuple(Angle(str(a["name"]), indices[a["cos"]], indices[a["sin"]]) for a in data["angles"])
-        return cls(features, actions, angles, str(data["scene"]), tuple(map(str, data["grid"])))
+        angles = tuple(Angle(printable(a["name"]), indices[a["cos"]], indices[a["sin"]]) for a in data["angles"])
+        return cls(features, actions, angles, str(data["scene"]), tuple(map(printable, data["grid"])))
 
 
 def parse_numbers(text: str, names: Sequence[str]) -> tuple[float, ...]:

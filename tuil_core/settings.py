@@ -240,7 +240,14 @@ def names_code(settings: Settings) -> bool:
     """Whether loading these settings would import a module or run a file of their choosing."""
     sources = [source for source in (settings.env, settings.expert) if isinstance(source, str)]
     imports = isinstance(settings.env, str) and ":" in settings.env
-    return imports or any(split_reference(source) for source in sources)
+    return imports or _has_text(settings.env_args) or any(split_reference(source) for source in sources)
+
+
+def _has_text(arguments: Any) -> bool:
+    """Whether constructor arguments hold more than plain words and numbers, and so might name a file."""
+    if isinstance(arguments, Mapping | list | tuple):
+        return any(map(_has_text, arguments.values() if isinstance(arguments, Mapping) else arguments))
+    return isinstance(arguments, str) and any(mark in arguments for mark in "./\\:")
 
 
 def absolute(source: Any, base: Path = Path()) -> Any:

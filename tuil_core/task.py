@@ -42,6 +42,8 @@ class Task:
         self.expert_level = math.inf  # its mean on validation episodes
         self._returns: dict[tuple[Node, ...], Array] = {}
         self._episode_length = math.inf
+        self.unlabelled_rows = schema.encode([])  # to step through, where there are neither episodes nor labels
+        self.demos = self.validation_rows = self.test_rows = Dataset.empty(schema)
         if recordings is not None:
             parts = recordings.split(self.rng, validation=settings.ccp_alpha == "auto") if world is None else None
             self.demos, self.validation_rows, self.test_rows = parts or (recordings.data,) * 3
@@ -62,6 +64,10 @@ class Task:
     @property
     def teacher(self) -> Expert | None:
         return self.world.teacher if self.world else None
+
+    @property
+    def expert_identity(self) -> tuple[str, str]:
+        return (self.teacher.name, self.teacher.digest) if self.teacher else ("", "")
 
     @property
     def usage(self) -> tuple[int, int]:

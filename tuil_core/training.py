@@ -42,7 +42,7 @@ def train_events(settings: Settings, out: _Path | None = None) -> Generator[Even
                 yield Progress("Scoring the expert", 0)
                 task.score_expert()
             env = task.simulator.name if task.world else Path(str(settings.demos)).stem
-            expert = (task.teacher.name, task.teacher.digest) if task.teacher else ("", "")
+            expert = task.expert_identity
             with new_run(task.settings, task.schema, folder, env=env, expert=expert) as writer:
                 yield Started(writer.path, task.settings, task.schema, expert[0], task.expert_score)
                 yield from _Training(task, writer).events()
@@ -117,8 +117,7 @@ class _Training:
         if task.settings.algo == "auto" and (status == "finished" or task.simulator.batched):
             frontier = [frontier[0] if other is best else self._point(other) for other in self.selection.frontier(best)]
         writer.save_episodes(figures.episodes)
-        scores = {"score": figures.score, "fidelity": figures.fidelity, "own_fidelity": figures.own_fidelity}
-        writer.save_result(best.tree, replace(self._result(best), **scores, frontier=tuple(frontier)), status)  # type: ignore[arg-type]
+        writer.save_result(best.tree, replace(figures.completing(self._result(best)), frontier=tuple(frontier)), status)
 
     def _point(self, round_: Round) -> FrontierPoint:
         task, tree = self.task, round_.tree

@@ -43,7 +43,7 @@ class _Auto:
         task, imitated = self.task, []
         if self.budget > 10 * BUDGETS[False, False] or not task.simulator.batched:
             task.workers.warm_up("tuil_core.search.tournament")
-        for number, self.latest in enumerate(ladder.imitate(task), start=1):  # noqa: B020
+        for number, self.latest in enumerate(ladder.imitate(task), start=1):
             imitated.append(self.latest.grown.simplified())
             yield replace(self.latest, progress=_IMITATED * number / (number + 4))
             if task.seconds > 0.4 * self.limit:

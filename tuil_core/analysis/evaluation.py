@@ -1,7 +1,7 @@
 """A tree's return and its agreement with the expert, on episodes that nothing was chosen by."""
 
-from dataclasses import dataclass
-from os import PathLike
+from contextlib import closing
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,9 @@ from tuil_core.analysis.reopen import reopen
 from tuil_core.errors import InputError
 from tuil_core.expert import Expert
 from tuil_core.fitting.data import Dataset
-from tuil_core.records import Episode
+from tuil_core.records import Episode, Result
 from tuil_core.rollout import Episodes, held_out_seeds
-from tuil_core.runs import Run, load_run
+from tuil_core.runs import RunLike, load_run
 from tuil_core.schema import Array
 from tuil_core.scores import Score
 from tuil_core.settings import OPTIONS
@@ -31,9 +31,12 @@ class Figures:
     own_fidelity: float | None
     episodes: list[Episode]
 
+    def completing(self, result: Result) -> Result:
+        return replace(result, score=self.score, fidelity=self.fidelity, own_fidelity=self.own_fidelity)
+
 
 def evaluate(
-    run: "str | PathLike[str] | Run",
+    run: RunLike,
     episodes: int = 1_000,
     seed: int | None = None,
     *,
@@ -42,15 +45,17 @@ def evaluate(
 ) -> Score:
     """Play a run's tree. The episodes reset with `seed`, `seed + 1`, …, or else with the run's test seeds."""
     run = load_run(run, trust=trust)
-    if not 1 <= episodes <= OPTIONS["test_episodes"].high:
-        raise InputError(f"--episodes cannot be {episodes}.", f"Give 1 to {OPTIONS['test_episodes'].high:,}.")
+    check_episodes(episodes)
     seeds = held_out_seeds(run.settings.seed, episodes) if seed is None else check_seed(seed) + np.arange(episodes)
-    workers = Workers(World(reopen(run, env)))
-    try:
+    with closing(Workers(World(reopen(run, env)))) as workers:
         played = workers.play(by(run.tree.drive), seeds)
-    finally:
-        workers.close()
     return Score.of(played.returns, played.capped)
+
+
+def check_episodes(episodes: int) -> int:
+    if not 1 <= episodes <= (most := OPTIONS["test_episodes"].high):
+        raise InputError(f"--episodes cannot be {episodes}.", f"Give 1 to {most:,}.")
+    return episodes
 
 
 def check_seed(seed: int) -> int:
@@ -75,7 +80,8 @@ def examine(task: Task, tree: Tree) -> Figures:
     fidelity = task.agreement(tree, task.test_rows)
     if task.world is None:
         rows = task.test_rows.take(slice(_ROWS_KEPT))
-        table = Episode("held-out rows", None, rows.observations, tree.act(rows.observations), None, rows.labels)
+        states, labels = (rows.observations, rows.labels) if len(rows) else (task.unlabelled_rows[:_ROWS_KEPT], None)
+        table = Episode("held-out rows" if task.settings.algo else "rows", None, states, tree.act(states), None, labels)
         return Figures(None, fidelity, None, [table])
     shown = ranked_seeds(task.validation_seeds, task.validate(tree))
     played = task.workers.play(

@@ -9,13 +9,13 @@ from tuil_core.errors import InputError
 from tuil_core.expert import Expert
 from tuil_core.experts.load import load_expert
 from tuil_core.runs import Run
-from tuil_core.settings import BUILT_IN_EXPERT, Settings, names_code
+from tuil_core.settings import BUILT_IN_EXPERT, Settings, names_code, to_text
 from tuil_core.task import drain
 
 
 def check_trust(run: Run, sources: Settings) -> None:
     if names_code(sources) and not run.trusted:
-        named = sources.env or sources.expert
+        named = " ".join(to_text(part) for part in (sources.env, sources.env_args, sources.expert) if part)
         message = f"The run {run.name} was not made here, and it names code to run: {named}."
         raise InputError(message, "Read that code, then pass --trust.")
 

@@ -73,8 +73,8 @@ def _scale(observations: Array) -> Array:
     return np.asarray(np.maximum(0, 60 - np.frexp(np.abs(np.asfortranarray(observations)).max(axis=0))[1]), np.int32)
 
 
-def from_estimator(model: Any, schema: Schema, scale: Array | None = None) -> Tree:
-    """A fitted scikit-learn tree whose classes are action values, and whose features were scaled by 2**scale."""
+def from_estimator(model: Any, schema: Schema, scale: Array | None = None, classes: Array | None = None) -> Tree:
+    """A fitted scikit-learn tree whose features were scaled by 2**scale. Its classes, or `classes`, are the actions."""
     fitted = model.tree_
     lefts, rights, features = fitted.children_left.tolist(), fitted.children_right.tolist(), fitted.feature.tolist()
     thresholds, values = fitted.threshold.tolist(), fitted.value
@@ -89,5 +89,5 @@ def from_estimator(model: Any, schema: Schema, scale: Array | None = None) -> Tr
         elif schema.actions.continuous:
             nodes.append(Leaf.of(np.clip(values[index, :, 0], schema.actions.low, schema.actions.high)))
         else:
-            nodes.append(Leaf.of(model.classes_[values[index, 0].argmax()]))
+            nodes.append(Leaf.of((model.classes_ if classes is None else classes)[values[index, 0].argmax()]))
     return Tree(schema, tuple(nodes))

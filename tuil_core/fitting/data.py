@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from tuil_core.schema import Actions, Array
+from tuil_core.schema import Actions, Array, Schema
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,10 @@ class Dataset:
     @classmethod
     def unweighted(cls, observations: Array, labels: Array) -> Self:
         return cls(observations, labels, np.ones(len(labels)))
+
+    @classmethod
+    def empty(cls, schema: Schema) -> Self:
+        return cls.unweighted(schema.encode([]), schema.actions.batch([]))
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:

@@ -60,7 +60,9 @@ class Numbers:
         return tuple(nodes)
 
 
-def polish(contest: Contest, trees: list[Nodes], states: Array, episodes: int, step: float, oblique: bool) -> list[Nodes]:
+def polish(
+    contest: Contest, trees: list[Nodes], states: Array, episodes: int, step: float, oblique: bool
+) -> list[Nodes]:
     """A tuned twin of each tree that has numbers to tune. `step` is the first step size, in spreads."""
     tunable = [numbers for tree in trees if (numbers := Numbers(contest.schema, tree, states, oblique=oblique)).count]
     seeds = contest.rng.integers(2**31, size=len(tunable)).tolist()

@@ -36,7 +36,9 @@ def prunings(contest: Contest, tree: Tree, episodes: float) -> Iterator[Tree]:
     states = contest.survey([tree.nodes], 32)
     while len(tree) > 3:
         taken = tree.act(states)
-        cuts = [tree.with_subtree(place, tree.subtree(child)) for place, _ in tree.tests() for child in tree.children(place)]
+        cuts = [
+            tree.with_subtree(place, tree.subtree(child)) for place, _ in tree.tests() for child in tree.children(place)
+        ]
         cuts.sort(key=lambda cut: _changed(cut, states, taken))
         ranked, _ = contest.rank([cut.simplified().nodes for cut in cuts[:_PRUNINGS_RACED]], episodes)
         yield (tree := Tree(tree.schema, ranked[0]))
@@ -47,14 +49,20 @@ def shorten(contest: Contest, tree: Tree, episodes: int) -> Tree:
     states = contest.survey([tree.nodes], 32)
     tree = plain(tree, states)
     seeds = training_seeds(contest.rng, episodes)
-    places = [place for place, node in enumerate(tree.nodes) if isinstance(node, Test) or tree.schema.actions.continuous]
+    places = [
+        place for place, node in enumerate(tree.nodes) if isinstance(node, Test) or tree.schema.actions.continuous
+    ]
     singly = [[place] for place in places] if contest.simulator.batched and len(places) <= _MOST_SINGLED_OUT else []
     original = contest.play([tree.nodes], seeds).returns
     for group in (places, *singly):
         versions = dict.fromkeys(_shortened(tree, group, states, tolerance) for tolerance in reversed(_TOLERANCES))
         if not contest.exhausted and (tried := [version for version in versions if version != tree]):
             returns = contest.play([version.nodes for version in tried], seeds).returns.reshape(len(tried), -1)
-            good = (version for version, row in zip(tried, returns, strict=True) if paired_z(row, original) >= -_HARDLY_WORSE)
+            good = (
+                version
+                for version, row in zip(tried, returns, strict=True)
+                if paired_z(row, original) >= -_HARDLY_WORSE
+            )
             tree = next(good, tree)
     return plain(tree, states)
 

@@ -36,7 +36,9 @@ class _Stage:
     def run(self, contest: Contest, trees: list[Nodes]) -> list[Nodes]:
         contest.length, contest.patience = self.length, self.patience
         contest.allow(self.allowance.share(1 - self.polishing))
-        trees = climb(contest, trees, Moves(contest.schema, self.states, self.limits, contest.rng), self.episodes, self.level)
+        trees = climb(
+            contest, trees, Moves(contest.schema, self.states, self.limits, contest.rng), self.episodes, self.level
+        )
         if contest.exhausted and self.polishing:
             contest.allow(share := self.allowance.share(self.polishing))
             episodes = np.clip(contest.episodes(share) / (len(trees) * POPULATION * K("PG", 40)), 4, 200)
@@ -76,5 +78,6 @@ def tournament(
             parts = [(field[first::islands], int(contest.rng.integers(2**62))) for first in range(islands)]
             climbed = [tree for part in contest.arena.workers.map(partial(_island, stage), parts) for tree in part]
         trees, returns = contest.rank([trees[0], *climbed], contest.episodes(each) * _RANKING)
-        if os.environ.get("V"): print("  ", number, count, episodes, len(trees[0]), returns.mean().round(2), len(returns), flush=True)
+        if os.environ.get("V"):
+            print("  ", number, count, episodes, len(trees[0]), returns.mean().round(2), len(returns), flush=True)
         yield trees, bool(level <= returns.min() == returns.max())

@@ -1,5 +1,7 @@
 """Tests and values in words. Numbers are rounded only so far that a shown test keeps its outcome."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from tuil_core.schema import Array, Feature, Schema
@@ -36,11 +38,11 @@ def feature_value(feature: Feature, value: float) -> str:
     return feature.labels[int(value)] if named else number(value)
 
 
-def expression(test: Test, schema: Schema) -> str:
+def expression(test: Test, schema: Schema, show: Callable[[float], str] = number) -> str:
     """The left-hand side, such as `pole_angle + 0.3·pole_angular_velocity`."""
     parts: list[str] = []
     for feature, weight in test.terms:
-        factor = "" if abs(weight) == 1 else f"{number(abs(weight))}·"
+        factor = "" if abs(weight) == 1 else f"{show(abs(weight))}·"
         sign = ("− " if weight < 0 else "+ ") if parts else "−" * (weight < 0)
         parts.append(f"{sign}{factor}{schema.names[feature]}")
     return " ".join(parts)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, overload
 
 import numpy as np
 
@@ -98,8 +98,20 @@ class Tree:
     def drive(self, observations: Array, episodes: Array, step: int) -> Array:
         return self._forest.act_first(observations)
 
-    def predict(self, observations: Any) -> Array:
-        """Actions for a batch of the environment's own observations."""
+    @overload
+    def predict(self, observations: Any) -> Array: ...
+
+    @overload
+    def predict(self, observations: Any, *, deterministic: bool, **recurrent: Any) -> tuple[Array, None]: ...
+
+    def predict(self, observations: Any, *, deterministic: bool | None = None, **recurrent: Any) -> Any:
+        """Actions for a batch of the environment's own observations.
+
+        Called with `deterministic`, as Stable-Baselines3 calls a policy, it answers `(actions, None)` as one does.
+        """
+        if deterministic is not None:
+            columns = isinstance(observations, tuple)  # how a vector environment gives Tuple observations
+            return self.predict(list(zip(*observations, strict=True)) if columns else observations), None
         try:
             features = self.schema.encode(observations)
         except (ValueError, TypeError, LookupError) as error:

@@ -1,0 +1,93 @@
+"""The claim that the return is at least R from every start state."""
+
+import math
+from contextlib import closing
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from tuil_core.analysis.evaluation import check_episodes
+from tuil_core.analysis.reopen import reopen
+from tuil_core.analysis.verify.verdict import Verdict
+from tuil_core.envs.equations import Equations
+from tuil_core.envs.tabular import Tabular
+from tuil_core.errors import InputError
+from tuil_core.rollout import run_batch, validation_seeds
+from tuil_core.runs import RunLike, load_run
+from tuil_core.schema import Array
+from tuil_core.tree import Tree
+from tuil_core.tree.text import exact, number
+from tuil_core.workers import Workers, World, by
+
+_ROUNDS, _STARTS, _ELITE = 8, 1_000, 50  # of the search for a bad start
+
+
+def verify_return(
+    run: RunLike, at_least: float, episodes: int | None = None, *, trust: bool = False, env: Any = None
+) -> Verdict:
+    """Every start of a deterministic table is played. Otherwise random starts are, and then ever worse ones."""
+    run = load_run(run, trust=trust)
+    if not math.isfinite(at_least):
+        raise InputError(f"--min-return cannot be {at_least}.", "Give a number.", "min_return")
+    tree, simulator = run.tree, reopen(run, env)
+    claim = f"the return is at least {at_least:g} from every start state"
+    if isinstance(simulator, Tabular) and not simulator.stochastic:
+        starts = simulator.columns.T[np.diff(simulator.start_edges, prepend=0) > 0]
+        returns = _returns(simulator, tree, starts)
+        if returns.min() < at_least:
+            return _bad_start(claim, tree, starts[returns.argmin()], returns.min())
+        note = f"All {len(starts):,} start state(s) were played, and nothing is random. The worst return is {number(returns.min())}."
+        return Verdict(claim, "proved", [note], figures={"worst_return": float(returns.min())})
+    count = check_episodes(episodes) if episodes is not None else 10_000 if simulator.batched else 300
+    seeds = validation_seeds(run.settings.seed, count)
+    with closing(Workers(World(simulator))) as workers:
+        returns = workers.play(by(tree.drive), seeds).returns
+    worst, failures = float(returns.min()), int((returns < at_least).sum())
+    figures = {"episodes": count, "failures": failures, "worst_return": worst}
+    if failures:
+        seed = int(seeds[returns.argmin()])
+        note = f"{failures:,} of {count:,} episodes fall short. The worst has the seed {seed} and the return {number(worst, 6)}."
+        return Verdict(claim, "refuted", [note], seed=seed, figures=figures)
+    bound = 1 - 0.05 ** (1 / count)
+    notes = [f"Only tested, not proved: {count:,} random episodes passed, the worst with {number(worst, 6)}."]
+    notes.append(f"With 95% confidence, under {number(100 * bound, 2)}% of episodes fall short.")
+    if isinstance(simulator, Equations):
+        start, lowest = _worst_start(simulator, tree)
+        if lowest < at_least:
+            return _bad_start(claim, tree, start, lowest)
+        notes.append(f"A search of the start region, corners included, found nothing below {number(lowest, 6)}.")
+    return Verdict(claim, "tested", notes, figures=figures | {"failure_bound_95": bound})
+
+
+def _returns(simulator: Equations | Tabular, tree: Tree, starts: Array) -> Array:
+    batch = simulator.place(starts, np.zeros(len(starts), dtype=np.int64))
+    return run_batch(simulator, batch, tree.drive, simulator.horizon).returns
+
+
+def _bad_start(claim: str, tree: Tree, start: Array, earned: float) -> Verdict:
+    values = ", ".join(f"{f.name} = {exact(value)}" for f, value in zip(tree.schema.coordinates, start, strict=True))
+    note = f"From {values} the return is {number(earned, 6)}."
+    return Verdict(claim, "refuted", [note], start=start.tolist(), figures={"worst_return": float(earned)})
+
+
+def _worst_start(simulator: Equations, tree: Tree) -> tuple[Array, float]:
+    """From the corners and edges of the start box, breed the starts with the lowest returns."""
+    rng, low, high = np.random.default_rng(0), np.array(simulator.start_low), np.array(simulator.start_high)
+    inside = [
+        np.where(low < high, np.nextafter(edge.astype(np.float32), other.astype(np.float32)), edge)
+        for edge, other in ((low, high), (high, low))
+    ]
+    middle, width = (low + high) / 2, high - low
+    starts = np.vstack(
+        [list(product(*zip(low, high, strict=True))), middle + width * rng.uniform(-0.7, 0.7, (_STARTS, len(low)))]
+    )
+    for number_ in range(_ROUNDS):
+        starts = np.clip(starts, *inside).astype(np.float32)  # as they are typed back in
+        returns = _returns(simulator, tree, starts)
+        elite = starts[np.argsort(returns, kind="stable")[:_ELITE]]
+        children = elite.repeat(_STARTS // _ELITE, axis=0) + width * 0.2 * 0.6**number_ * rng.normal(
+            size=(_STARTS, len(low))
+        )
+        starts = np.vstack([elite, children])
+    return elite[0], float(returns.min())

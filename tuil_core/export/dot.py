@@ -1,0 +1,27 @@
+"""Graphviz."""
+
+from tuil_core.export import Export
+from tuil_core.export.palette import tint
+from tuil_core.tree import Leaf
+from tuil_core.tree.text import label
+
+_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
+
+
+def render(export: Export) -> str:
+    tree = export.tree
+    lines = [
+        "digraph tree {",
+        '  node [shape=box, fontname="Helvetica"];',
+        '  edge [fontname="Helvetica", fontsize=10];',
+    ]
+    for place, node in enumerate(tree.nodes):
+        text = label(node, tree.schema).translate(_ESCAPES)
+        if isinstance(node, Leaf):
+            fill = tint(tree.schema.actions, node.action)
+            lines.append(f'  n{place} [label="{text}", style="rounded,filled", fillcolor="{fill}"];')
+        else:
+            true, false = tree.children(place)
+            lines.append(f'  n{place} [label="{text}"];')
+            lines.append(f'  n{place} -> n{true} [label=" yes"]; n{place} -> n{false} [label=" no"];')
+    return "\n".join([*lines, "}", ""])

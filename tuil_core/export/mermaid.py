@@ -1,0 +1,25 @@
+"""A Mermaid flowchart."""
+
+import re
+
+from tuil_core.export import Export
+from tuil_core.export.palette import tint
+from tuil_core.tree import Leaf
+from tuil_core.tree.text import label
+
+_SPECIAL = re.compile(r"[^\w .,+=≤−·-]|(?<![^\W_])_|_(?![^\W_])")  # an underscore at a word's edge is Markdown
+
+
+def render(export: Export) -> str:
+    tree, lines = export.tree, ["flowchart TD"]
+    for place, node in enumerate(tree.nodes):
+        text = _SPECIAL.sub(lambda found: f"#{ord(found[0])};", label(node, tree.schema))
+        if isinstance(node, Leaf):
+            lines += [
+                f'  n{place}(["{text}"])',
+                f"  style n{place} fill:{tint(tree.schema.actions, node.action)},color:#000",
+            ]
+        else:
+            true, false = tree.children(place)
+            lines += [f'  n{place}["{text}"]', f"  n{place} -->|yes| n{true}", f"  n{place} -->|no| n{false}"]
+    return "\n".join([*lines, ""])

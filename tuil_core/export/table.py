@@ -1,0 +1,27 @@
+"""A decision table as CSV: a row for each leaf, and two bounds for each feature or weighted sum."""
+
+import math
+
+import numpy as np
+
+from tuil_core.export import Export
+from tuil_core.spreadsheet import to_csv
+from tuil_core.tree import Test
+from tuil_core.tree.region import EVERYTHING, leaf_regions
+from tuil_core.tree.text import exact, expression
+
+
+def render(export: Export) -> str:
+    tree, schema = export.tree, export.tree.schema
+    actions, sums = schema.actions, sorted({test.terms for _, test in tree.tests()})
+    bounds = [f"{expression(Test(terms, 0), schema, exact)} {side}" for terms in sums for side in (">", "<=")]
+    rows: list[list[object]] = [
+        ["leaf", *bounds, *(actions.names if actions.continuous else ("action", "action_value"))]
+    ]
+    for place, leaf, region in leaf_regions(tree):
+        limits = (limit for terms in sums for limit in region.get(terms, EVERYTHING))
+        cells = [np.float32(limit) if math.isfinite(limit) else "" for limit in limits]
+        action = leaf.action
+        outcome = [actions.describe(action), action] if isinstance(action, int) else list(map(np.float32, action))
+        rows.append([place, *cells, *outcome])
+    return to_csv(rows)
