@@ -7,10 +7,7 @@ if TYPE_CHECKING:
     from tuil_core.analysis.debugger import Debugger as Debugger
     from tuil_core.analysis.evaluation import evaluate as evaluate
     from tuil_core.analysis.explanation import explain as explain
-    from tuil_core.analysis.verify.closed_loop import verify_return as verify_return
-    from tuil_core.analysis.verify.equivalence import verify_equivalence as verify_equivalence
-    from tuil_core.analysis.verify.robustness import verify_robustness as verify_robustness
-    from tuil_core.analysis.verify.rules import verify_rules as verify_rules
+    from tuil_core.analysis.verify.claims import verify as verify
     from tuil_core.analysis.verify.verdict import Verdict as Verdict
     from tuil_core.errors import InputError as InputError
     from tuil_core.errors import TuilError as TuilError
@@ -52,10 +49,7 @@ _HOMES = {
     "run_study": "study.presets",
     "train": "training",
     "train_events": "training",
-    "verify_equivalence": "analysis.verify.equivalence",
-    "verify_return": "analysis.verify.closed_loop",
-    "verify_robustness": "analysis.verify.robustness",
-    "verify_rules": "analysis.verify.rules",
+    "verify": "analysis.verify.claims",
 }
 __all__ = list(_HOMES)
 

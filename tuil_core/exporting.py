@@ -17,7 +17,7 @@ def export_tree(
     *,
     overwrite: bool = False,
 ) -> str | bytes:
-    """The tree in one of `FORMATS`, also written to `output` if given. The format defaults to that file's, or Python."""
+    """The tree in one of `FORMATS`, also written to `output` if given. The default is that file's format, or Python."""
     path = Path(output).expanduser() if output else None
     by_suffix = {suffix: name for name, suffix in FORMATS.items()}
     chosen = format.lower() if format else by_suffix.get(path.suffix.lower()) if path else "python"

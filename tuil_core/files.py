@@ -1,5 +1,6 @@
 """Where tuil keeps its data, and how it reads and writes files without losing any."""
 
+import hashlib
 import io
 import json
 import os
@@ -62,6 +63,16 @@ def writing(path: Path) -> Iterator[None]:
 def check_size(path: Path, size: int, limit: int) -> None:
     if size > limit:
         raise InputError(f"{path} holds {size / 2**20:,.0f} MB, and the limit is {limit / 2**20:,.0f} MB.")
+
+
+def within(path: Path) -> list[Path]:
+    """A file itself, or every file below a folder."""
+    return sorted(file for file in path.rglob("*") if file.is_file()) if path.is_dir() else [path]
+
+
+def digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def read_text(path: Path) -> str:

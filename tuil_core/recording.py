@@ -15,7 +15,7 @@ from tuil_core.schema import Array, Schema
 from tuil_core.scores import Score
 from tuil_core.settings import Settings
 from tuil_core.spreadsheet import to_csv
-from tuil_core.task import drain, open_task
+from tuil_core.task import open_task
 from tuil_core.workers import by_expert
 
 MAX_STEPS = 20_000_000
@@ -23,12 +23,13 @@ MAX_STEPS = 20_000_000
 
 def record(output: str | PathLike[str], episodes: int = 50, *, overwrite: bool = False, **settings: Any) -> Score:
     """Save episodes of the expert as CSV or TSV, and give its score. The keywords are those of `train`."""
-    return drain(record_events(Settings.parse(settings), Path(output), episodes, overwrite=overwrite))
+    events = record_events(Settings.parse(settings), Path(output), episodes, overwrite=overwrite)
+    return next(event for event in events if isinstance(event, Score))
 
 
 def record_events(
     settings: Settings, output: Path, episodes: int, *, overwrite: bool
-) -> Generator[Progress, None, Score]:
+) -> Generator[Progress | Score, None, None]:
     if output.suffix.lower() not in (".csv", ".tsv"):
         raise InputError(f"Recordings cannot be saved as {output.name}.", "Give a name that ends in .csv or .tsv.")
     if settings.env is None or settings.demos:
@@ -44,7 +45,7 @@ def record_events(
         task.close()
     text = _table(task.schema, played.steps.by_episode(), "\t" if output.suffix.lower() == ".tsv" else ",")
     files.write_output(output, text.encode(), overwrite=overwrite)
-    return Score.of(played.returns, played.capped)
+    yield Score.of(played.returns, played.capped)
 
 
 def _table(schema: Schema, steps: Trace, delimiter: str) -> str:

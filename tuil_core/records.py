@@ -110,6 +110,7 @@ class Result:
             **{name: getattr(result, name, None) for name in plain},
             **flatten_score(result.score if result else None),
             "expert_return": expert and expert.mean,
+            "expert_std": expert and expert.std,
             "expert_episodes": expert and expert.episodes,
         }
 

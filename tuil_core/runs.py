@@ -19,7 +19,7 @@ import numpy as np
 from tuil_core import __version__, files
 from tuil_core.errors import InputError, printable, suggest
 from tuil_core.fitting.data import Dataset
-from tuil_core.records import Episode, Result, Round, episodes_from_arrays, episodes_to_arrays
+from tuil_core.records import Episode, FrontierPoint, Result, Round, episodes_from_arrays, episodes_to_arrays
 from tuil_core.schema import Schema
 from tuil_core.settings import Settings, names_code
 from tuil_core.tree import Tree
@@ -107,6 +107,20 @@ class Run:
         with self._reading(_EPISODES):
             path = self.path / _EPISODES
             return episodes_from_arrays(self.schema, files.read_arrays(path)) if path.exists() else []
+
+    @property
+    def frontier(self) -> tuple[FrontierPoint, ...]:
+        """The best tree of each size that `auto` tested. Any other run has only its own."""
+        _, result = self.tree, self.result
+        assert result is not None
+        return result.frontier or (FrontierPoint(result.round, result.nodes, result.score, result.fidelity),)
+
+    def tree_of(self, number: int) -> Tree:
+        """The tree of one round."""
+        for round_ in self.rounds:
+            if round_.number == number:
+                return round_.tree
+        raise InputError(f"The run {self.name} has no round {number}.", _TRAIN_AGAIN)
 
     def stats(self, tree: Tree | None = None) -> NodeStats:
         return node_stats(tree or self.tree, self.sample.observations, self.sample.labels, self.sample.weights)
@@ -198,6 +212,7 @@ def new_run(
     env: str,
     expert: tuple[str, str],
     parent: str | None = None,
+    receipt: bool = True,
 ) -> Iterator[RunWriter]:
     """A fresh run folder, locked while it is written. `expert` is a name and a hash. Without a tree it is removed."""
     from filelock import FileLock, Timeout
@@ -225,7 +240,7 @@ def new_run(
         raise InputError(f"Another run is using {path}.", "Give each run its own --out.")
     try:
         writer.save_status("running")
-        if trusted and (out or names_code(settings)):
+        if receipt and (out or names_code(settings)):
             _write_receipt(path, settings)
         yield writer
     finally:
@@ -234,6 +249,19 @@ def new_run(
             (path / _LOCK).unlink(missing_ok=True)
         if writer._head["tree"] is None:
             delete_run(path)
+
+
+def adopt_run(contents: dict[str, bytes], path: Path, settings: Settings) -> Run:
+    """Save a run that was trained elsewhere, whole or not at all, with its inputs where `settings` has them."""
+    head, stored = json.loads(contents[_HEAD]), settings.to_json()
+    head["settings"] |= {name: stored[name] for name in ("env", "expert", "vecnormalize", "demos", "jobs")}
+    for name, content in contents.items():
+        if name != _HEAD and (path / name).resolve().is_relative_to(path):
+            files.write_bytes(path / name, content)
+    if names_code(settings):
+        _write_receipt(path, settings, listed=False)
+    files.write_json(path / _HEAD, head)  # last, since a folder without it is not yet a run
+    return Run(path)
 
 
 def _origin(settings: Settings, parent: str | None) -> str:
@@ -306,7 +334,7 @@ def _run_folders() -> list[Path]:
     for receipt in (files.data_home() / "receipts").glob("*.path"):
         with suppress(OSError):
             folders.add(Path(os.fsdecode(receipt.read_bytes())))
-    return sorted(path for path in folders if os.path.isfile(path / _HEAD))
+    return sorted(path for path in folders if path.is_absolute() and os.path.isfile(path / _HEAD))
 
 
 def _receipt(path: Path, settings: Settings) -> Path:
@@ -316,9 +344,9 @@ def _receipt(path: Path, settings: Settings) -> Path:
     return files.data_home() / "receipts" / f"{hashlib.sha256(key.encode()).hexdigest()}.path"
 
 
-def _write_receipt(path: Path, settings: Settings) -> None:
+def _write_receipt(path: Path, settings: Settings, *, listed: bool = True) -> None:
     with suppress(files.WriteError):  # a run outside a read-only home is still a run
-        files.write_bytes(_receipt(path, settings), os.fsencode(path))
+        files.write_bytes(_receipt(path, settings), os.fsencode(path) * listed)
 
 
 def _claim_name(stem: str) -> Path:

@@ -264,9 +264,12 @@ def absolute(source: Any, base: Path = Path()) -> Any:
 
 def read_config(path: Path) -> dict[str, Any]:
     """Settings from a TOML file. The files that it names are relative to it."""
-    values = parse_values(read_toml(path))
+    return relative_to(parse_values(read_toml(path)), path.parent)
+
+
+def relative_to(values: dict[str, Any], base: Path) -> dict[str, Any]:
     sources = (name for name in values if OPTIONS[name].kind in ("source", "path"))
-    return values | {name: absolute(values[name], path.parent) for name in sources}
+    return values | {name: absolute(values[name], base) for name in sources}
 
 
 def parse_values(given: Mapping[str, Any]) -> dict[str, Any]:

@@ -32,8 +32,11 @@ def train(*, out: _Path | None = None, config: _Path | None = None, **settings: 
         return [Run(event.path, trust=True) for event in events if isinstance(event, Finished)][-1]
 
 
-def train_events(settings: Settings, out: _Path | None = None) -> Generator[Event, None, None]:
-    """Train, and report as it goes. Closing the stream, or Ctrl-C, saves the best tree so far."""
+def train_events(settings: Settings, out: _Path | None = None, *, listed: bool = True) -> Generator[Event, None, None]:
+    """Train, and report as it goes. Closing the stream, or Ctrl-C, saves the best tree so far.
+
+    A run that is not `listed` leaves no trace in the user's store.
+    """
     settings, folder = settings.resolved(), check_out(Path(out)) if out else None
     with _thread_pools().limit(limits=1):  # small matrices gain nothing from threads, and sums keep their order
         task = yield from open_task(settings)
@@ -43,7 +46,7 @@ def train_events(settings: Settings, out: _Path | None = None) -> Generator[Even
                 task.score_expert()
             env = task.simulator.name if task.world else Path(str(settings.demos)).stem
             expert = task.expert_identity
-            with new_run(task.settings, task.schema, folder, env=env, expert=expert) as writer:
+            with new_run(task.settings, task.schema, folder, env=env, expert=expert, receipt=listed) as writer:
                 yield Started(writer.path, task.settings, task.schema, expert[0], task.expert_score)
                 yield from _Training(task, writer).events()
     yield Finished(writer.path)

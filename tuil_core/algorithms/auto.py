@@ -16,7 +16,7 @@ from tuil_core.tree import Tree
 from tuil_core.workers import Arena
 
 # Steps for the search, by (batch simulator, size given).
-BUDGETS = {(True, False): 170e6, (True, True): 450e6, (False, False): 2.5e6, (False, True): 6e6}
+BUDGETS = {(True, False): 170e6, (True, True): 450e6, (False, False): 2e6, (False, True): 3e6}
 _BUDGET_SECONDS = 20  # a time limit scales the budget as if it took this long
 _IMITATED, _SEARCHED = 0.15, 0.9  # progress at the end of each part
 _LARGEST_SEARCHED = 127

@@ -18,7 +18,7 @@ from tuil_core.fitting.data import Dataset
 from tuil_core.records import Episode
 from tuil_core.rollout import run_batch, validation_seeds
 from tuil_core.runs import Run, RunLike, load_run
-from tuil_core.schema import Array
+from tuil_core.schema import Array, Schema
 from tuil_core.task import Task
 from tuil_core.tree import Action, Leaf, Test, Tree, float32
 from tuil_core.workers import World, by
@@ -35,6 +35,14 @@ class Take:
     origin: int = 0
     coordinates: Array | None = None
     original: "Take | None" = None  # the episode that it branched from
+
+
+def _ranges(schema: Schema, states: Array) -> list[tuple[float, float]]:
+    """For each coordinate, a range a little wider than these states."""
+    coordinates = schema.to_coordinates(states).astype(np.float64)
+    low, high = coordinates.min(axis=0), coordinates.max(axis=0)
+    pad = np.where([feature.integer for feature in schema.coordinates] | (low == high), 0.49, 0.05 * (high - low))
+    return list(zip((low - pad).tolist(), (high + pad).tolist(), strict=True))
 
 
 class Debugger:
@@ -74,6 +82,9 @@ class Debugger:
     def _show(self, take: Take, step: int = 0) -> None:
         self.step, self.supposed = 0, None
         self.take, self.episode, self.leaves = take, take.episode, self.tree.apply(take.episode.observations)
+        seen = np.concatenate([take.episode.observations, self.run.sample.observations[::10]])
+        self.extent = take.episode.observations.min(axis=0), take.episode.observations.max(axis=0)
+        self.coordinate_ranges = _ranges(self.schema, seen)
         self.go(step)
 
     @cached_property
@@ -97,6 +108,11 @@ class Debugger:
     @property
     def state(self) -> Array:
         return self.episode.observations[self.step] if self.supposed is None else self.supposed
+
+    @property
+    def action(self) -> Action:
+        """What the tree chooses in the shown state."""
+        return Leaf.of(self.tree.act(self.state[None])[0]).action
 
     @property
     def explanation(self) -> Explanation:
@@ -272,3 +288,14 @@ class Debugger:
         return save_tree(
             task, self.tree, run.sample, env=run.env_name, expert=expert, parent=run.name, out=out, trusted=run.trusted
         )
+
+
+def pick_size(run: RunLike, nodes: int, out: Path | None = None) -> Run:
+    """Save the tree of one size on a run's frontier as a run of its own."""
+    run = load_run(run)
+    rounds = {point.nodes: point.round for point in run.frontier}
+    if nodes not in rounds:
+        raise InputError(f"The frontier has no tree of {nodes} nodes.", f"Choose from {', '.join(map(str, rounds))}.")
+    debugger = Debugger(run)
+    debugger.view(run.tree_of(rounds[nodes]))
+    return debugger.save(out)

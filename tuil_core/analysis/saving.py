@@ -27,7 +27,7 @@ def save_tree(
     fidelity = task.agreement(tree, task.validation_rows)
     shape = 1, len(tree), len(tree), tree.depth
     result = Result(*shape, len(data), *task.usage, task.seconds, expert_score=task.expert_score)
-    with new_run(task.settings, task.schema, out, env=env, expert=expert, parent=parent, trusted=trusted) as writer:
+    with new_run(task.settings, task.schema, out, env=env, expert=expert, parent=parent, receipt=trusted) as writer:
         writer.save_round(Round(1, stage, tree, len(tree), returns, fidelity, len(data), task.usage[0], task.seconds))
         writer.save_sample(data)
         writer.save_episodes(figures.episodes)

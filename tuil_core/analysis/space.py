@@ -148,7 +148,7 @@ class Program:
     def solve(
         self, matrix: Array, limits: Array, cost: float, last: tuple[float | None, float | None]
     ) -> tuple[float, Array]:
-        """The last variable's best value, and the state there. The value is `cost × ∞` if infeasible, NaN if unsolved."""
+        """The last variable's best value, and the state there. It is `cost × ∞` if infeasible, NaN if unsolved."""
         from scipy.optimize import linprog
 
         offsets = ((edge[self.used].astype(np.float64) - self.state[self.used]) / self.unit for edge in self.box)

@@ -1,6 +1,5 @@
 """From the `expert` setting to an expert."""
 
-import hashlib
 from collections.abc import Generator
 from pathlib import Path
 from typing import Any
@@ -39,8 +38,8 @@ def load_expert(settings: Settings, simulator: Simulator) -> Generator[Progress,
         expert = _from_object(f"{path.name}:{name}", load_object(path, name, "expert"), simulator)
     else:
         expert = _from_file(path := Path(source), simulator, settings.vecnormalize)
-    with files.reading(path, "expert"), path.open("rb") as file:
-        expert.digest = hashlib.file_digest(file, "sha256").hexdigest()
+    with files.reading(path, "expert"):
+        expert.digest = files.digest(path)
     return expert
 
 

@@ -38,6 +38,7 @@ class Recipe:
     advantage: float = 0.8  # widens the gap between the best action and the others (Baird, 1999)
     slip: float = 0.0  # plans as if this share of actions were random, which keeps it away from edges
     noise: float = 0.0  # the share of actions that are swapped for a random one without its knowledge
+    zoom: float = 1.0  # the middle share of each range that is tiled; an angle is always tiled whole
     seed: int = SEED
 
 
@@ -194,6 +195,8 @@ def _tiles(simulator: Simulator, recipe: Recipe, rng: np.random.Generator) -> Ti
         return Tiles(low, high, (high - low).astype(np.int64)[None], np.full((1, len(low)), 0.5))
     seen = schema.to_coordinates(_random_play(simulator, 200 if simulator.batched else 30, rng).steps.observations)
     low, high = np.where(np.isfinite(low), low, seen.min(axis=0)), np.where(np.isfinite(high), high, seen.max(axis=0))
+    trim = (high - low) * (1 - recipe.zoom) / 2 * (np.arange(len(low)) >= len(schema.angles))
+    low, high = low + trim, high - trim
     bins = np.minimum(recipe.bins, int(_MOST_CELLS ** (1 / len(low))) - 1)[:, None].repeat(len(low), axis=1)
     return Tiles(low, high, bins, 0.999 * rng.random(bins.shape))
 

@@ -14,7 +14,7 @@ from tuil_core.envs.equations import Equations
 from tuil_core.envs.tabular import Tabular
 from tuil_core.errors import InputError
 from tuil_core.rollout import run_batch, validation_seeds
-from tuil_core.runs import RunLike, load_run
+from tuil_core.runs import Run
 from tuil_core.schema import Array
 from tuil_core.tree import Tree
 from tuil_core.tree.text import exact, number
@@ -23,11 +23,8 @@ from tuil_core.workers import Workers, World, by
 _ROUNDS, _STARTS, _ELITE = 8, 1_000, 50  # of the search for a bad start
 
 
-def verify_return(
-    run: RunLike, at_least: float, episodes: int | None = None, *, trust: bool = False, env: Any = None
-) -> Verdict:
+def verify_return(run: Run, at_least: float, episodes: int | None, env: Any) -> Verdict:
     """Every start of a deterministic table is played. Otherwise random starts are, and then ever worse ones."""
-    run = load_run(run, trust=trust)
     if not math.isfinite(at_least):
         raise InputError(f"--min-return cannot be {at_least}.", "Give a number.", "min_return")
     tree, simulator = run.tree, reopen(run, env)
@@ -37,7 +34,8 @@ def verify_return(
         returns = _returns(simulator, tree, starts)
         if returns.min() < at_least:
             return _bad_start(claim, tree, starts[returns.argmin()], returns.min())
-        note = f"All {len(starts):,} start state(s) were played, and nothing is random. The worst return is {number(returns.min())}."
+        note = f"All {len(starts):,} start state(s) were played, and nothing is random."
+        note += f" The worst return is {number(returns.min())}."
         return Verdict(claim, "proved", [note], figures={"worst_return": float(returns.min())})
     count = check_episodes(episodes) if episodes is not None else 10_000 if simulator.batched else 300
     seeds = validation_seeds(run.settings.seed, count)
@@ -47,7 +45,7 @@ def verify_return(
     figures = {"episodes": count, "failures": failures, "worst_return": worst}
     if failures:
         seed = int(seeds[returns.argmin()])
-        note = f"{failures:,} of {count:,} episodes fall short. The worst has the seed {seed} and the return {number(worst, 6)}."
+        note = f"{failures:,} of {count:,} episodes fall short. The worst, seed {seed}, earns {number(worst, 6)}."
         return Verdict(claim, "refuted", [note], seed=seed, figures=figures)
     bound = 1 - 0.05 ** (1 / count)
     notes = [f"Only tested, not proved: {count:,} random episodes passed, the worst with {number(worst, 6)}."]

@@ -6,7 +6,7 @@ from typing import Any
 from tuil_core.analysis.space import Missing, Space
 from tuil_core.analysis.verify.verdict import Verdict, state_text
 from tuil_core.errors import InputError
-from tuil_core.runs import RunLike, load_run
+from tuil_core.runs import Run
 from tuil_core.schema import Array
 from tuil_core.tree import Tree
 from tuil_core.tree.region import leaf_regions, region_text
@@ -16,8 +16,7 @@ MOST_REGIONS = 1_000
 _NOTED = 8
 
 
-def verify_equivalence(run: RunLike, other: RunLike) -> Verdict:
-    run, other = load_run(run), load_run(other)
+def verify_equivalence(run: Run, other: Run) -> Verdict:
     if (run.schema.names, run.schema.actions) != (other.schema.names, other.schema.actions):
         raise InputError(f"{run.name} and {other.name} do not have the same features and actions.")
     claim = f"{run.name} and {other.name} take the same action in every state"

@@ -14,7 +14,7 @@ from tuil_core.analysis.space import Space
 from tuil_core.analysis.verify.verdict import Verdict, state_text
 from tuil_core.errors import InputError
 from tuil_core.rollout import Driver, validation_seeds
-from tuil_core.runs import RunLike, load_run
+from tuil_core.runs import Run
 from tuil_core.schema import Array
 from tuil_core.scores import Score
 from tuil_core.tree import Tree
@@ -25,11 +25,8 @@ NOISE_LEVELS = (0.0, 0.01, 0.03, 0.1, 0.3, 1.0)
 _TRACED, _MOST_STATES, _MOST_OBLIQUE_STATES = 20, 20_000, 1_000
 
 
-def verify_robustness(
-    run: RunLike, radius: float | None = None, episodes: int | None = None, *, trust: bool = False, env: Any = None
-) -> Verdict:
+def verify_robustness(run: Run, radius: float | None, episodes: int | None, env: Any) -> Verdict:
     """Distances and noise are in standard deviations of each feature. `radius` claims that no distance is smaller."""
-    run = load_run(run, trust=trust)
     if radius is not None and not 0 <= radius < math.inf:
         raise InputError(f"--radius cannot be {radius}.", "Give a number from 0 up.", "radius")
     tree, space, noise = run.tree, Space.of(run), []

@@ -1,5 +1,6 @@
 """Rules, decided over the whole state space."""
 
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 
@@ -8,16 +9,15 @@ from tuil_core.analysis.space import Missing, Space
 from tuil_core.analysis.verify.language import Rule, parse_rule
 from tuil_core.analysis.verify.verdict import Verdict, state_text
 from tuil_core.errors import InputError
-from tuil_core.runs import RunLike, load_run
+from tuil_core.runs import Run
 from tuil_core.tree import Tree
 from tuil_core.tree.region import leaf_regions
 
 _FORM = 'Write rules = ["when x > 0, the action is left"], or [[rule]] tables with when = "x > 0" and then = "left".'
 
 
-def verify_rules(run: RunLike, *rules: str, file: str | PathLike[str] | None = None) -> list[Verdict]:
+def verify_rules(run: Run, rules: Sequence[str], file: str | PathLike[str] | None) -> list[Verdict]:
     """A verdict for each rule, and for each one in a TOML file."""
-    run = load_run(run)
     parsed = [parse_rule(text, run.schema) for text in (*rules, *(read_rules(Path(file)) if file else ()))]
     space = Space.of(run)
     return [decide(run.tree, space, rule) for rule in parsed]

@@ -1,0 +1,124 @@
+"""Commands that read saved runs."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tuil.cli.options import Force, Json, RunName, Trust
+from tuil.cli.output import note, say, say_json, say_run, start_app, table, working, write
+from tuil_core.errors import InputError
+from tuil_core.export import FORMATS
+
+
+def runs(json: Json = False) -> None:
+    """List the saved runs, newest first."""
+    from tuil_core.runs import scan_runs
+
+    found, broken = scan_runs()
+    if json:
+        say_json([run.summary() for run in found])
+    elif found:
+        from tuil.views.summary import RUN_COLUMNS, run_cells
+
+        say(*table(RUN_COLUMNS, map(run_cells, found), left=3))
+    else:
+        note("There are no runs yet. Make one with: tuil train --env CartPole-v1")
+    for error in broken.values():
+        note(f"Skipped: {error.message}")
+
+
+def show(
+    run: RunName,
+    whole: Annotated[bool, typer.Option("--all", help="Show every node of a large tree.")] = False,
+    json: Json = False,
+) -> None:
+    """Print a run's figures and its tree."""
+    from tuil_core.runs import load_run
+
+    found = load_run(run)
+    if json:
+        say_json(
+            found.summary()
+            | {"settings": found.settings.to_json(), "tree": found.tree.to_json() if found.has_tree else None}
+        )
+    else:
+        say_run(found, sys.maxsize if whole else 200)
+
+
+def open_(
+    run: RunName,
+    seed: Annotated[int | None, typer.Option(metavar="S", help="Play the episode with this seed.")] = None,
+    start: Annotated[str | None, typer.Option(metavar="X,Y,…", help="Play from this state, with angles whole.")] = None,
+    trust: Trust = False,
+) -> None:
+    """Step through a run's episode in the app."""
+    from tuil_core.runs import load_run
+    from tuil_core.schema import parse_numbers
+
+    found = load_run(run, trust=trust)
+    names = [feature.name for feature in found.tree.schema.coordinates]
+    start_app(found, seed=seed, start=None if start is None else parse_numbers(start, names))
+
+
+def evaluate(
+    run: RunName,
+    episodes: Annotated[int, typer.Option(metavar="N", help="How many to play.")] = 1_000,
+    seed: Annotated[int | None, typer.Option(metavar="S", help="Reset with S, S+1, … Default: its test seeds.")] = None,
+    trust: Trust = False,
+    json: Json = False,
+) -> None:
+    """Play a run's tree, and print its return."""
+    from tuil.views.summary import run_title, score_lines
+    from tuil_core.analysis import evaluation
+    from tuil_core.records import flatten_score
+    from tuil_core.runs import load_run
+
+    found = load_run(run, trust=trust)
+    with working():
+        score = evaluation.evaluate(found, episodes, seed)
+    say_json({"run": str(found.path), **flatten_score(score)}) if json else say(run_title(found), *score_lines(score))
+
+
+def explain(
+    run: RunName,
+    state: Annotated[str, typer.Option(metavar="X,Y,…", help="A value for each feature.")],
+    json: Json = False,
+) -> None:
+    """Say which tests fire in a state, and what would change the action."""
+    from tuil_core.analysis import explanation
+
+    found = explanation.explain(run, state)
+    if json:
+        return say_json(found.to_json())
+    from tuil.views.style import action_text
+    from tuil.views.summary import why_lines
+
+    return say(*found.tests, action_text(found.schema.actions, found.action), "", *why_lines(found))
+
+
+def export(
+    run: RunName,
+    format: Annotated[
+        str | None,
+        typer.Option(
+            metavar="|".join(FORMATS), help="Default: the output's, or python.", autocompletion=lambda: list(FORMATS)
+        ),
+    ] = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="Default: print it.")] = None,
+    force: Force = False,
+    json: Json = False,
+) -> None:
+    """Write a run's tree as code, data or a picture."""
+    from tuil_core.exporting import export_tree
+
+    content = export_tree(run, format, output, overwrite=force)
+    if output:
+        say_json({"output": str(output)}) if json else note(f"Saved in {output}")
+    elif isinstance(content, bytes) and (json or sys.stdout.isatty()):
+        raise InputError("ONNX is not text.", "Add --output FILE.onnx.")
+    elif json:
+        say_json({"content": content})
+    else:
+        write(content if isinstance(content, bytes) else content.encode())  # a file's encoding is not the terminal's

@@ -1,0 +1,55 @@
+"""Options that several commands share, and flags made from the declared settings."""
+
+import inspect
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import typer
+
+from tuil_core.settings import OPTIONS, Settings, flag
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+_METAVARS = {"int": "N", "float": "X", "alpha": "X|auto", "path": "FILE", "names": "A,B,…", "pairs": "K=V,…"}
+
+
+def _run_names(incomplete: str) -> list[str]:
+    from tuil_core.runs import list_runs
+
+    return [name for name in ("latest", *(run.name for run in list_runs())) if name.startswith(incomplete)]
+
+
+RunName = Annotated[
+    str, typer.Argument(metavar="RUN", help="A run's folder, its name, or latest.", autocompletion=_run_names)
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON value.")]
+Trust = Annotated[bool, typer.Option("--trust", help="Run the code that someone else's run names.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace a file that exists.")]
+Config = Annotated[Path | None, typer.Option(metavar="FILE.toml", help="Settings from a file. Flags win over it.")]
+Out = Annotated[Path | None, typer.Option(metavar="DIR", help="The run's own folder, in place of the store.")]
+
+
+def with_settings(names: Collection[str] = tuple(OPTIONS)) -> Callable[[Command], Command]:
+    """Give a command that takes `**settings` a flag for each. Values arrive as typed, for the engine to check."""
+
+    def decorate(command: Command) -> Command:
+        own = [item for item in inspect.signature(command).parameters.values() if item.kind != item.VAR_KEYWORD]
+        keyword = inspect.Parameter.KEYWORD_ONLY
+        added = [inspect.Parameter(name, keyword, default=None, annotation=_annotation(name)) for name in names]
+        parameters = [*added, *(item.replace(kind=keyword) for item in own)]
+        command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        command.__annotations__ = {item.name: item.annotation for item in parameters}
+        return command
+
+    return decorate
+
+
+def _annotation(name: str) -> Any:
+    option = OPTIONS[name]
+    default = option.unset or getattr(Settings(), name)
+    text = option.help + (f" Default: {default}." if default not in (None, ()) else "")
+    if option.kind == "flag":
+        return Annotated[bool | None, typer.Option(f"{flag(name)}/{flag(f'no_{name}')}", help=text, show_default=False)]
+    metavar = "|".join(option.choices) or _METAVARS.get(option.kind, name.upper())
+    choices = (lambda: list(option.choices)) if option.choices else None
+    return Annotated[str | None, typer.Option(flag(name), help=text, metavar=metavar, autocompletion=choices)]

@@ -1,0 +1,85 @@
+"""Charts of return: over the rounds, and against size."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from rich.text import Text
+
+from tuil.views.canvas import Canvas
+from tuil.views.style import ACCENT, FAINT, GOOD, WARN, score
+from tuil_core.records import FrontierPoint, Round
+
+
+def return_scale(rounds: Sequence[Round], expert: float | None) -> tuple[float, float]:
+    """It holds zero, the expert and every episode, so that small gaps look small and failures show."""
+    ends = [end for round_ in rounds if round_.score for end in (round_.score.worst, round_.score.best)]
+    low, high = min(0, expert or 0, *ends), max(0, expert or 0, *ends)
+    return (low, high) if low < high else (0, 1)
+
+
+def _framed(canvas: Canvas, labels: Sequence[tuple[float, str, str]], gutter: int) -> list[Text]:
+    """The canvas beside an axis. Where labels fall on one row, the last wins."""
+    rows = {
+        min(canvas.rows - 1, max(0, round((canvas.top - value) * canvas.down) // 4)): rest for value, *rest in labels
+    }
+    marks = (rows.get(row, ("", FAINT)) for row in range(canvas.rows))
+    pairs = zip(marks, canvas.lines(), strict=True)
+    return [
+        Text.assemble((text.rjust(gutter - 1), ink), ("┤" if text else "│", FAINT), line) for (text, ink), line in pairs
+    ]
+
+
+def _axis(low: float, high: float, expert: float | None) -> tuple[list[tuple[float, str, str]], int]:
+    labels = [(value, score(value), FAINT) for value in (low, high)]
+    labels += [(expert, score(expert), WARN)] if expert is not None else []
+    return labels, 1 + max(len(text) for _, text, _ in labels)
+
+
+def _dashes(canvas: Canvas, left: float, right: float, level: float | None) -> None:
+    if level is not None:
+        canvas.dots(np.linspace(left, right, canvas.columns), level, WARN)
+
+
+def reward_chart(
+    rounds: Sequence[Round], expert: float | None, columns: int, rows: int, scale: tuple[float, float] | None = None
+) -> list[Text]:
+    """Each round's validation episodes as dots, from its worst to its best, with a line through the means."""
+    low, high = scale or return_scale(rounds, expert)
+    labels, gutter = _axis(low, high, expert)
+    slots = max(8, len(rounds))
+    canvas = Canvas(columns - gutter, rows - 1, 0, slots, low, high)
+    for place, round_ in enumerate(rounds):
+        canvas.dots(place + np.linspace(0.1, 0.9, len(round_.returns)), np.sort(round_.returns), FAINT)
+    _dashes(canvas, 0, slots, expert)
+    if means := [round_.score.mean if round_.score else round_.fidelity or 0 for round_ in rounds]:
+        canvas.line(
+            [0.1, *np.arange(len(means)) + 0.5, len(means) - 0.1], [means[0], *means, means[-1]], f"bold {ACCENT}"
+        )
+    key = Text.assemble(
+        " " * (gutter - 1), ("━ mean  ", ACCENT), ("∴ episodes  ", FAINT), ("┄ expert" * (expert is not None), WARN)
+    )
+    return [*_framed(canvas, labels, gutter), key]
+
+
+def frontier_chart(
+    points: Sequence[FrontierPoint], expert: float | None, chosen: int, columns: int, rows: int
+) -> list[Text]:
+    """Return, or else agreement, against nodes on a log scale. `chosen` is the round to mark."""
+    values = [point.score.mean if point.score else point.fidelity or 0 for point in points]
+    levels = values if expert is None else [*values, expert]
+    pad = 0.06 * (max(levels) - min(levels)) or 1
+    labels, gutter = _axis(min(levels), max(levels), expert)
+    places = [math.log(point.nodes) for point in points]
+    left, right = places[0] - 0.15, places[-1] + 0.15
+    canvas = Canvas(columns - gutter, rows - 2, left, right, min(levels) - pad, max(levels) + pad)
+    ticks = Canvas(columns - gutter, 1, left, right, 0, 1)
+    _dashes(canvas, left, right, expert)
+    canvas.line(places, values, ACCENT)
+    for point, place, value in zip(points, places, values, strict=True):
+        canvas.write(place, value, *(("◆", f"bold {GOOD}") if point.round == chosen else ("●", ACCENT)))
+        ticks.write(place - 2 / ticks.across, 0, f" {point.nodes} ", FAINT)
+    key = Text.assemble(
+        " " * gutter, ("nodes →   ", FAINT), ("◆ chosen  ", GOOD), ("┄ expert" * (expert is not None), WARN)
+    )
+    return [*_framed(canvas, labels, gutter), Text.assemble(" " * gutter, ticks.lines()[0]), key]

@@ -1,0 +1,167 @@
+"""The debugger's smaller views: the state, the timeline, a node, the map and the features' importance."""
+
+import numpy as np
+from rich.cells import cell_len, set_cell_size
+from rich.text import Text
+
+from tuil.views.canvas import Canvas, styled
+from tuil.views.style import ACCENT, FAINT, WARN, action_text, bar, fill, legend, mix_bar, percent, spaced, sparkline
+from tuil_core.analysis.debugger import Debugger
+from tuil_core.analysis.insight import Histogram, region_map
+from tuil_core.export.palette import shade, shade_colour
+from tuil_core.schema import Actions, Array
+from tuil_core.tree import Leaf
+from tuil_core.tree.text import feature_value, label, number
+
+_MAP_FILLS = "░·╱+╲-×:"
+
+
+def _names(names: list[str] | tuple[str, ...], most: int) -> list[str]:
+    width = max(4, min(most, max(map(cell_len, names))))
+    return [
+        set_cell_size(name, width) if cell_len(name) <= width else set_cell_size(name, width - 1) + "…"
+        for name in names
+    ]
+
+
+def state_lines(debugger: Debugger, width: int) -> list[Text]:
+    """The tree's action, the expert's with its values, then each feature with its unit and recent history."""
+    schema, state, episode, step = debugger.schema, debugger.state, debugger.episode, debugger.step
+    actions, action = schema.actions, debugger.action
+    lines = [Text.assemble(("tree   ", FAINT), action_text(actions, action))]
+    if debugger.supposed is None and (taken := Leaf.of(episode.actions[step]).action) != action:
+        lines[0].append_text(Text.assemble(("  forced ", WARN), action_text(actions, taken)))
+    advised, values = debugger.advice()
+    if advised is not None:
+        agrees = actions.agree(actions.batch([advised]), actions.batch([action]))[0]
+        who = "expert " if debugger.playable else "label  "
+        lines.append(
+            Text.assemble((who, FAINT), action_text(actions, advised), ("" if agrees else " ≠", f"bold {WARN}"))
+        )
+    if values is not None:
+        shown = np.sort(np.argsort(-values)[:6])
+        digits = 4 if width >= 20 + 8 * len(shown) else 3
+        worth = [(f" {fill(place)}{number(values[place], digits)}", shade_colour(actions, place)) for place in shown]
+        both = spaced(lines[-1], Text.assemble(*worth), width)
+        lines[-1:] = [both] if both is not lines[-1] else [both, Text.assemble(("values", FAINT), *worth)]
+    names, units = _names(schema.names, width // 2), max(len(feature.unit) for feature in schema.features)
+    room = max(0, width - len(names[0]) - units - 12)
+    history, (low, high) = episode.observations[max(0, step + 1 - room) : step + 1], debugger.extent
+    outside = debugger.explanation.outside
+    for index, (feature, name) in enumerate(zip(schema.features, names, strict=True)):
+        trend = sparkline(history[:, index], low[index], high[index]).rjust(room) if room else ""
+        value, mark = f" {feature_value(feature, state[index]):>9}", "⚠" if feature.name in outside else " "
+        lines.append(
+            Text.assemble(name, (value, "bold"), (mark, WARN), (f"{feature.unit:<{units}} ", FAINT), (trend, ACCENT))
+        )
+    return lines
+
+
+def timeline_steps(length: int, width: int) -> Array:
+    """The first step that each column shows."""
+    return np.arange(max(1, width)) * length // max(1, width)
+
+
+def timeline_lines(debugger: Debugger, width: int) -> list[Text]:
+    """The actions, and below them the present step and where the expert disagrees: the taller, the more often."""
+    episode, actions = debugger.episode, debugger.schema.actions
+    firsts = timeline_steps(len(episode), width)
+    shades = [shade(actions, Leaf.of(action).action) for action in episode.actions[firsts]]
+    shares = np.add.reduceat(debugger.disagreements.astype(int), firsts) / np.maximum(
+        1, np.diff(firsts, append=len(episode))
+    )
+    marks = [glyph if share else " " for glyph, share in zip(sparkline(shares, 0, 2), shares, strict=True)]
+    inks = [WARN] * len(marks)
+    now = min(int(np.searchsorted(firsts, firsts[np.searchsorted(firsts, debugger.step, "right") - 1])), len(marks) - 1)
+    marks[now], inks[now] = "▲", "bold"
+    return [
+        styled("".join(map(fill, shades)), (shade_colour(actions, place) for place in shades)),
+        styled("".join(marks), inks),
+    ]
+
+
+def node_lines(debugger: Debugger, node: int, width: int, height: int) -> list[Text]:
+    tree, insight, actions = debugger.tree, debugger.insight, debugger.schema.actions
+    fired, is_leaf = int(debugger.fires(node).sum()), isinstance(tree.nodes[node], Leaf)
+    lines = [
+        Text(label(tree.nodes[node], tree.schema), "bold"),
+        Text.assemble(
+            ("fires ", FAINT),
+            f"{fired:,}/{len(debugger.episode):,}",
+            (" · data ", FAINT),
+            percent(insight.stats.share[node]),
+        ),
+    ]
+    if not insight.stats.count[node]:
+        return [*lines, Text("No training state reaches it.", FAINT)]
+    lines.append(
+        Text.assemble(("variance " if actions.continuous else "gini ", FAINT), f"{insight.impurity[node]:.3f}")
+    )
+    if not is_leaf:
+        lines[-1].append_text(
+            Text.assemble(
+                (" · gain ", FAINT), f"{insight.gain(node):.3f}", ("" if actions.continuous else " bits", FAINT)
+            )
+        )
+    if histogram := insight.histogram(node, max(2, width - 1)):
+        keyed = height > 9 and not actions.continuous
+        return [*lines, *_histogram(histogram, actions, max(2, height - 4 - keyed)), *[legend(actions)] * keyed]
+    if actions.continuous:
+        return [*lines, Text.assemble(("mean label ", FAINT), actions.describe(insight.stats.mix[node]))]
+    mix = insight.stats.mix[node]
+    shares = (f"{percent(share):>4} {name}" for name, share in zip(actions.names, mix, strict=True) if share)
+    return [*lines, mix_bar(actions, mix, width), *map(Text, shares)]
+
+
+def _histogram(histogram: Histogram, actions: Actions, rows: int) -> list[Text]:
+    """Bars stacked by action, with a line at the threshold."""
+    stacked = histogram.counts.cumsum(axis=1) / histogram.counts.sum(axis=1).max() * rows
+    lines = []
+    for row in reversed(range(rows)):
+        places = (stacked < np.minimum(row + 0.5, (row + stacked[:, -1:]) / 2)).sum(axis=1).tolist()
+        heights = (stacked[:, -1] - row).tolist()
+        glyphs = [
+            " " if h <= 0 else fill(p) if h > 0.6 else "▄" if h > 0.25 else "▁"
+            for p, h in zip(places, heights, strict=True)
+        ]
+        inks = [ACCENT if actions.continuous else shade_colour(actions, place) for place in places]
+        glyphs.insert(histogram.cut, "┃")
+        inks.insert(histogram.cut, "bold")
+        lines.append(styled("".join(glyphs), inks))
+    return [
+        *lines,
+        spaced(Text(number(histogram.low, 3), FAINT), Text(number(histogram.high, 3), FAINT), len(stacked) + 1),
+    ]
+
+
+def map_lines(debugger: Debugger, axes: tuple[int, int], width: int, height: int) -> list[Text]:
+    """The actions over two coordinates, with the others as they are now, and the episode's track on top."""
+    schema, actions = debugger.schema, debugger.schema.actions
+    (left, right), (bottom, top) = (debugger.coordinate_ranges[axis] for axis in axes)
+    keyed = height > 9
+    canvas = Canvas(width, height - 2 - keyed, left, right, bottom, top)
+    across = left + (np.arange(canvas.columns) + 0.5) / canvas.columns * (right - left)
+    up = top - (np.arange(canvas.rows) + 0.5) / canvas.rows * (top - bottom)
+    leaves, places = np.unique(region_map(debugger.tree, debugger.state, axes, across, up), return_inverse=True)
+    shades = [shade(actions, node.action) for leaf in leaves if isinstance(node := debugger.tree.nodes[leaf], Leaf)]
+    canvas.codes[:] = np.array([ord(_MAP_FILLS[place % len(_MAP_FILLS)]) for place in shades])[places]
+    canvas.inks[:] = np.array([canvas.ink(shade_colour(actions, place)) for place in shades])[places]
+    track = schema.to_coordinates(debugger.episode.observations[max(0, debugger.step - 2_000) : debugger.step + 1])
+    canvas.dots(*track[:, axes].T, "bold")
+    canvas.write(*schema.to_coordinates(debugger.state[None])[0, list(axes)], "◉", "bold reverse")  # type: ignore[call-arg]
+    names = [schema.coordinates[axis].name for axis in axes]
+    spans = [Text(f"{number(low, 2)}…{number(high, 2)}", FAINT) for low, high in ((left, right), (bottom, top))]
+    captions = [
+        spaced(Text(f"{arrow} {name}"), span, width) for arrow, name, span in zip("→↑", names, spans, strict=True)
+    ]
+    return [captions[1], *canvas.lines(), captions[0], *[legend(actions, _MAP_FILLS)] * keyed]
+
+
+def importance_lines(debugger: Debugger, width: int) -> list[Text]:
+    shares, names = debugger.insight.importance, _names(debugger.schema.names, width - 12)
+    room = max(1, width - len(names[0]) - 6)
+    order = np.argsort(-shares, kind="stable")
+    return [
+        Text.assemble(names[index], f" {percent(shares[index]):>4} ", (bar(shares[index], room), ACCENT))
+        for index in order
+    ]

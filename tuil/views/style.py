@@ -1,0 +1,69 @@
+"""Styles and small pieces of text that every view shares. Users' words only ever go in as `Text`."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from rich.text import Text
+
+from tuil_core.export.palette import colour, shade_colour
+from tuil_core.schema import Actions, Array
+from tuil_core.tree import Action
+
+FAINT, ACCENT, WARN, GOOD = "#8a8a8a", "#3d9bd9", "#e0701f", "#009e73"
+_BLOCKS, _EIGHTHS = "▁▂▃▄▅▆▇█", " ▏▎▍▌▋▊▉"
+_FILLS = "█░▓▒▚▞▤▥"  # so that actions differ without colour too
+
+
+def fill(place: int) -> str:
+    return _FILLS[place % len(_FILLS)]
+
+
+def action_text(actions: Actions, action: Action) -> Text:
+    return Text(actions.describe(action), f"bold {colour(actions, action)}")
+
+
+def score(value: float) -> str:
+    return f"{value:,.1f}" if abs(value) >= 10 else f"{value:.2f}"
+
+
+def percent(share: float | None) -> str:
+    """Never rounds to all or nothing unless it is."""
+    if share is None:
+        return "–"
+    return "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def sparkline(values: Array, low: float, high: float) -> str:
+    """On a fixed scale, so that a constant never looks like a failure."""
+    levels = np.clip((values.astype(np.float64) - low) / ((high - low) or 1) * 8, 0, 7).astype(int)
+    return "".join(_BLOCKS[level] for level in levels)
+
+
+def bar(share: float, width: int) -> str:
+    whole, part = divmod(round(min(max(share, 0), 1) * width * 8), 8)
+    return ("█" * whole + _EIGHTHS[part]).ljust(width)[:width]
+
+
+def mix_bar(actions: Actions, mix: Sequence[float] | Array, width: int) -> Text:
+    """The share of each discrete action, side by side."""
+    widths = np.diff(np.rint(np.cumsum([0, *mix]) * width).astype(int))
+    parts = [(fill(place) * size, shade_colour(actions, place)) for place, size in enumerate(widths) if size]
+    return Text.assemble(*parts) if parts else Text("·" * width, FAINT)
+
+
+def legend(actions: Actions, fills: str = _FILLS) -> Text:
+    names = [f"low {actions.names[0]}", "", "", "", "high"] if actions.continuous else actions.names[:8]
+    parts = (
+        ((fills[place], shade_colour(actions, place)), f" {name} " * bool(name)) for place, name in enumerate(names)
+    )
+    return Text.assemble(*(piece for part in parts for piece in part))
+
+
+def spaced(left: Text, right: Text, width: int) -> Text:
+    """Two texts at the ends of a line. The right one is left out where both do not fit."""
+    gap = width - left.cell_len - right.cell_len
+    return Text.assemble(left, " " * gap, right) if gap > 0 else left

@@ -1,0 +1,1 @@
+"""Many runs: grids, statistics, reports and the cluster."""

@@ -1,0 +1,143 @@
+"""What a study runs: cases × a grid × seeds."""
+
+import hashlib
+import json
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from pathlib import Path
+from typing import Any, Self
+
+from tuil_core import __version__, files
+from tuil_core.errors import InputError, printable, suggest
+from tuil_core.experts.vecnormalize import find_statistics
+from tuil_core.settings import OPTIONS, Settings, is_object, parse_values, relative_to, to_text
+from tuil_core.usercode import split_reference
+
+MAX_RUNS = 100_000
+SOURCES = ("env", "expert", "vecnormalize", "demos")
+TASK = (*SOURCES, "env_args", "max_steps")  # runs that agree on these can be ranked against each other
+_KEYS = ("title", "seeds", "settings", "grid", "case")
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One run of a study. `task` and `variant` are its row in the table."""
+
+    values: dict[str, Any]
+    task: str
+    variant: str
+    name: str
+
+    @property
+    def seed(self) -> int:
+        return int(self.values["seed"])
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Each of `rows` holds the settings of one row, which runs once for each seed."""
+
+    title: str
+    rows: list[dict[str, Any]]
+    seeds: list[int]
+    paper: bool = False  # whether the paper's figures stand beside ours
+
+    @classmethod
+    def of(
+        cls,
+        title: str,
+        cases: Sequence[Mapping[str, Any]],
+        grid: Mapping[str, Any],
+        seeds: int | Sequence[int],
+        **more: Any,
+    ) -> Self:
+        axes = [
+            [(name, value) for value in (listed if isinstance(listed, list) else [listed])]
+            for name, listed in grid.items()
+        ]
+        count = seeds if isinstance(seeds, int) else len(seeds) if isinstance(seeds, list | tuple | range) else 0
+        if isinstance(seeds, bool) or count < 1:
+            raise InputError(f"The seeds cannot be {seeds!r}.", "Give how many, or a list of them.", "seeds")
+        if not 0 < (total := len(cases) * math.prod(map(len, axes)) * count) <= MAX_RUNS:
+            raise InputError(f"The study has {total:,} runs, and tuil takes 1 to {MAX_RUNS:,}.")
+        rows = [parse_values({**case, **dict(point)}) for case in cases for point in product(*axes)]
+        if any("seed" in row for row in rows):
+            raise InputError("A study sets each run's seed itself.", "Use seeds = 5, or seeds = [0, 1, 2].", "seeds")
+        for row in rows:
+            Settings(**row).resolved()
+        listed = [
+            parse_values({"seed": seed}).get("seed", 0) for seed in (range(seeds) if isinstance(seeds, int) else seeds)
+        ]
+        return cls(printable(title), rows, list(dict.fromkeys(listed)), **more)
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        content = files.read_toml(path)
+        if unknown := [key for key in content if key not in _KEYS]:
+            hint = "Put it under [settings] or [grid]." if unknown[0] in OPTIONS else suggest(unknown[0], _KEYS)
+            raise InputError(f"{path} has the unknown key {unknown[0]!r}.", hint)
+        with files.reading(path, "study", "It takes [settings], [grid] and [[case]] tables."):
+            cases = [content.get("settings", {}) | case for case in content.get("case", [{}])]
+            plan = cls.of(content.get("title", path.stem), cases, content.get("grid", {}), content.get("seeds", 5))
+        return cls(plan.title, [relative_to(row, path.parent) for row in plan.rows], plan.seeds)
+
+    @cached_property
+    def cells(self) -> list[Cell]:
+        """A cell's name holds a hash of its settings and its files, so a changed one is never taken as done."""
+        rows = [relative_to(row, Path()) for row in self.rows]
+        stored = [{name: Settings(**row).to_json()[name] for name in row} for row in rows]
+        varying = [name for name in OPTIONS if len({json.dumps(row.get(name)) for row in stored}) > 1]
+        digests = {path: _digest(path) for row in rows for path in input_files(row).values()}
+        short = len({(path.parent.name, path.name) for path in digests}) == len(digests)
+        cells = {}
+        for row, plain in zip(rows, stored, strict=True):
+            task = _label(plain, [name for name in TASK if name in varying or name in ("env", "demos")], short)
+            variant = _label(
+                {"algo": Settings(**row).resolved().algo} | plain,
+                ["algo", *(n for n in varying if n not in (*TASK, "algo"))],
+                short,
+            )
+            facts = [__version__, plain, [digests[path] for path in input_files(row).values()]]
+            digest = hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:10]
+            stem = re.sub(r"\W+", "-", f"{task[:30]} {variant[:30]}".lower()).strip("-")
+            for seed in self.seeds:
+                cells[digest, seed] = Cell(row | {"seed": seed}, task, variant, f"{stem}-{digest}-{seed}")
+        return list(cells.values())
+
+    @property
+    def resumable(self) -> bool:
+        """A Python object has no hash by which an earlier run could be told to be the same."""
+        return not any(is_object(row.get(name)) for row in self.rows for name in SOURCES)
+
+
+def input_files(values: Mapping[str, Any]) -> dict[str, Path]:
+    """The files that a run reads, by the setting that names each."""
+    found = {}
+    for name in SOURCES:
+        if isinstance(source := values.get(name), str) and not is_object(source):
+            path = (split_reference(source) or (Path(source),))[0]
+            if path.is_absolute() and path.exists():
+                found[name] = path
+    zipped = "expert" in found and found["expert"].suffix.lower() == ".zip" and "vecnormalize" not in found
+    if zipped and (statistics := find_statistics(found["expert"], str(values["env"]))):
+        found["statistics"] = statistics
+    return found
+
+
+def _digest(path: Path) -> list[str]:
+    with files.reading(path, "input"):
+        return [files.digest(file) for file in files.within(path)]
+
+
+def _label(values: Mapping[str, Any], names: list[str], short: bool) -> str:
+    words = []
+    for name in (name for name in names if values.get(name) is not None):
+        text = to_text(values[name])
+        if name in SOURCES and short and Path(text).is_absolute():
+            text = "/".join(Path(text).parts[-1 if split_reference(text) else -2 :])
+        words.append(text if name in (*SOURCES, "algo") else f"{name}={text}")
+    return printable(" ".join(words))

@@ -1,0 +1,61 @@
+"""The three ways to start a study."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from tuil_core.settings import ALGORITHMS, PAPER, Settings, parse_value, read_config
+from tuil_core.study.paper import ALGORITHMS as PAPER_ALGORITHMS
+from tuil_core.study.plan import Plan
+from tuil_core.study.report import Report
+from tuil_core.study.runner import complete, study_events
+
+_Path = str | PathLike[str]
+_Seeds = int | Sequence[int]
+
+
+def paper_plan(seeds: _Seeds = 5) -> Plan:
+    grid = {"env": list(PAPER), "algo": [*PAPER_ALGORITHMS, "hybrid"]}
+    return Plan.of("The paper, reproduced", [{"preset": "paper"}], grid, seeds, paper=True)
+
+
+def comparison_plan(settings: dict[str, Any], algos: str | Sequence[str] = (), seeds: _Seeds = 5) -> Plan:
+    """By default, every algorithm that can work with these settings."""
+    settings = {name: value for name, value in settings.items() if value is not None}
+    settings = (read_config(Path(config)) if (config := settings.pop("config", None)) else {}) | settings
+    given = Settings.parse(settings)
+    usable = [algo for algo in (*ALGORITHMS[1:], "auto") if algo != "auto" or not given.preset]
+    usable = (["bc", "gail"] if given.env else ["bc"]) if given.demos else usable
+    chosen = list(parse_value("feature_names", algos) or usable) if algos else usable
+    task = Path(given.to_json()["env"] or given.demos or "").name
+    return Plan.of(f"Algorithms on {task}", [settings], {"algo": chosen}, seeds)
+
+
+def _run(plan: Plan, out: _Path | None, jobs: int | None, cluster: str | None) -> Report:
+    return complete(study_events(plan, Path(out) if out else None, jobs, cluster))
+
+
+def run_study(file: _Path, *, out: _Path | None = None, jobs: int | None = None, cluster: str | None = None) -> Report:
+    """Run the grid in a TOML file, or finish it."""
+    return _run(Plan.read(Path(file)), out, jobs, cluster)
+
+
+def reproduce(
+    seeds: _Seeds = 5, *, out: _Path | None = None, jobs: int | None = None, cluster: str | None = None
+) -> Report:
+    """The paper's Tables 2, 3 and 4."""
+    return _run(paper_plan(seeds), out, jobs, cluster)
+
+
+def compare(
+    algos: str | Sequence[str] = (),
+    seeds: _Seeds = 5,
+    *,
+    out: _Path | None = None,
+    jobs: int | None = None,
+    cluster: str | None = None,
+    **settings: Any,
+) -> Report:
+    """Several algorithms with one expert and the same test episodes. The other keywords are those of `train`."""
+    return _run(comparison_plan(settings, algos, seeds), out, jobs, cluster)
