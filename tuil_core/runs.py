@@ -84,11 +84,18 @@ class Run:
 
     @cached_property
     def rounds(self) -> list[Round]:
-        rounds = []
-        for path in sorted((self.path / _ROUNDS).glob("[0-9]*.json")):
-            with self._reading(f"{_ROUNDS}/{path.name}"):
-                rounds.append(Round.from_json(self.schema, json.loads(files.read_text(path))))
-        return rounds
+        return [self._round(path) for path in self._round_files()]
+
+    @property
+    def round_count(self) -> int:
+        return len(self._round_files())
+
+    def _round_files(self) -> list[Path]:
+        return sorted((self.path / _ROUNDS).glob("[0-9]*.json"))
+
+    def _round(self, path: Path) -> Round:
+        with self._reading(f"{_ROUNDS}/{path.name}"):
+            return Round.from_json(self.schema, json.loads(files.read_text(path)))
 
     @cached_property
     def sample(self) -> Dataset:
@@ -117,10 +124,7 @@ class Run:
 
     def tree_of(self, number: int) -> Tree:
         """The tree of one round."""
-        for round_ in self.rounds:
-            if round_.number == number:
-                return round_.tree
-        raise InputError(f"The run {self.name} has no round {number}.", _TRAIN_AGAIN)
+        return self._round(self.path / _ROUNDS / f"{number:05}.json").tree
 
     def stats(self, tree: Tree | None = None) -> NodeStats:
         return node_stats(tree or self.tree, self.sample.observations, self.sample.labels, self.sample.weights)

@@ -270,15 +270,15 @@ class Schema:
         return cls(features, actions, angles, str(data["scene"]), tuple(map(printable, data["grid"])))
 
 
-def parse_numbers(text: str, names: Sequence[str]) -> tuple[float, ...]:
-    """One typed number for each name, each rounded to the nearest float32."""
+def parse_numbers(text: str, names: Sequence[str], *, exact: bool = False) -> tuple[float, ...]:
+    """One typed number for each name, each rounded to the nearest float32 unless `exact`."""
     parts = text.strip().strip("[]()").replace("−", "-").replace(",", " ").split()
     hint = f"Give {len(names)}, separated by commas: {', '.join(names[:12])}."
     if len(parts) != len(names):
         raise InputError(f"{text!r} has {len(parts)} value{'s' * (len(parts) != 1)}.", hint)
     try:
         with np.errstate(over="ignore"):
-            numbers = np.array([float(part) for part in parts], dtype=np.float32)
+            numbers = np.array([float(part) for part in parts], dtype=np.float64 if exact else np.float32)
     except ValueError as error:
         raise InputError(f"{text!r} is not a list of numbers.", hint) from error
     if not np.isfinite(numbers).all():

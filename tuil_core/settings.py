@@ -296,6 +296,12 @@ def parse_value(name: str, raw: Any) -> Any:
         raise InputError(f"{flag(name)} cannot be {str(value)[:80]!r}.", hint, name) from error
 
 
+def parse_whole(text: str, most: int = 2**62) -> int:
+    if not (text.isdecimal() and len(text) < 20 and int(text) <= most):
+        raise InputError(f"{text[:80]!r} is not a whole number from 0 {f'to {most:,}' if most < 2**62 else 'up'}.")
+    return int(text)
+
+
 def _convert(option: Option, value: Any) -> Any:
     typed = isinstance(value, str)
     match option.kind:

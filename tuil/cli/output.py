@@ -16,9 +16,8 @@ if TYPE_CHECKING:
 
     from tuil_core.runs import Run
 
-_PLAIN = dict(
-    zip("≤≥−·±→✓✗│├└┤┄━█░▓▒●◆…–⚠⊞", ["<=", ">=", "-", "*", "+/-", "->", "ok", "x", "|", "+", "`", "+", "-", "-", "#", ".", "%", ":", "o", "*", "...", "-", "!", "+"], strict=True)
-)
+_PLAIN = {"≤": "<=", "≥": ">=", "±": "+/-", "→": "->", "…": "...", "✓": "ok"}
+_PLAIN |= dict(zip("−·✗│├└┤┄━█░▓▒●◆–⚠⊞", "-*x|+`+--#.%:o*-!+", strict=True))
 
 
 def _plain(error: UnicodeError) -> tuple[str, int]:

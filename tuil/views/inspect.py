@@ -1,5 +1,7 @@
 """The debugger's smaller views: the state, the timeline, a node, the map and the features' importance."""
 
+import textwrap
+
 import numpy as np
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
@@ -11,9 +13,11 @@ from tuil_core.analysis.insight import Histogram, region_map
 from tuil_core.export.palette import shade, shade_colour
 from tuil_core.schema import Actions, Array
 from tuil_core.tree import Leaf
+from tuil_core.tree.region import region_of, region_text
 from tuil_core.tree.text import feature_value, label, number
 
-_MAP_FILLS = "░·╱+╲-×:"
+_MAP_FILLS = "░·/+\\-×:"
+_MOST_RULES = 24
 
 
 def _names(names: list[str] | tuple[str, ...], most: int) -> list[str]:
@@ -165,3 +169,36 @@ def importance_lines(debugger: Debugger, width: int) -> list[Text]:
         Text.assemble(names[index], f" {percent(shares[index]):>4} ", (bar(shares[index], room), ACCENT))
         for index in order
     ]
+
+
+def rule_lines(debugger: Debugger, active: int, width: int) -> list[Text]:
+    """The rule that fires now, and then the others, the most used first."""
+    tree, shares, lines = debugger.tree, debugger.insight.stats.share, []
+    others = sorted((place for place, _ in tree.leaves() if place != active), key=lambda place: -shares[place])
+    for place in (active, *others[:_MOST_RULES]):
+        leaf, now = tree.nodes[place], place == active
+        assert isinstance(leaf, Leaf)
+        head = Text.assemble(("▶ " if now else "  ", ACCENT), action_text(tree.schema.actions, leaf.action))
+        lines.append(spaced(head, Text(percent(shares[place]), FAINT), width))
+        for number_, text in enumerate(region_text(region_of(tree.conditions(place)), tree.schema)):
+            parts = textwrap.wrap(text, max(8, width - 5))
+            words = ["and" if number_ else "if", *[""] * len(parts)]
+            lines += [
+                Text.assemble((f"{word:>4} ", FAINT), (part, "bold" * now))
+                for word, part in zip(words, parts, strict=False)
+            ]
+    return lines + [Text(f"and {len(others) - _MOST_RULES:,} more: export them all", FAINT)] * (
+        len(others) > _MOST_RULES
+    )
+
+
+def level_lines(debugger: Debugger, width: int, height: int) -> list[Text]:
+    """In place of a scene: where the most important features stand within this episode's range."""
+    (low, high), state = debugger.extent, debugger.state
+    shown = np.argsort(-debugger.insight.importance, kind="stable")[:height].tolist()
+    names = _names([debugger.schema.names[index] for index in shown], width // 2)
+    room, lines = max(1, width - len(names[0]) - 2), []
+    for name, index in zip(names, shown, strict=True):
+        place = round(min(max((float(state[index]) - low[index]) / ((high[index] - low[index]) or 1), 0), 1) * room)
+        lines.append(Text.assemble(name, (" " + "─" * place, FAINT), ("●", ACCENT), ("─" * (room - place), FAINT)))
+    return lines

@@ -1,5 +1,6 @@
 """Stepping through a tree's episodes, asking what if, and editing it. The app only shows this."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -21,6 +22,7 @@ from tuil_core.runs import Run, RunLike, load_run
 from tuil_core.schema import Array, Schema
 from tuil_core.task import Task
 from tuil_core.tree import Action, Leaf, Test, Tree, float32
+from tuil_core.tree.text import number
 from tuil_core.workers import World, by
 
 Breakpoint = int | Literal["change", "disagree"]
@@ -102,6 +104,14 @@ class Debugger:
     @property
     def playable(self) -> bool:
         return self.episode.seed is not None
+
+    def main_coordinates(self) -> tuple[int, int]:
+        """The places of the two most important of `schema.coordinates`."""
+        shares, angles = self.insight.importance, self.schema.angles
+        paired = [index for angle in angles for index in (angle.cos, angle.sin)]
+        weights = np.array([*(shares[angle.cos] + shares[angle.sin] for angle in angles), *np.delete(shares, paired)])
+        top = np.argsort(-weights, kind="stable")[:2]
+        return int(top.min()), int(top.max())
 
     # Stepping
 
@@ -232,6 +242,15 @@ class Debugger:
         if not abs(threshold) <= float(np.finfo(np.float32).max):
             raise InputError(f"{threshold} is not a finite 32-bit number.")
         self.edit(self.tree.with_node(node, test._replace(threshold=float32(threshold))))
+
+    def nudge(self, node: int, direction: int) -> None:
+        """Move a threshold by about a twentieth of its sum's spread, or by 1 for whole numbers."""
+        if not isinstance(test := self.tree.nodes[node], Test):
+            raise InputError("A leaf has no threshold.")
+        spread = math.hypot(*(weight * self.space.scale[feature] for feature, weight in test.terms))
+        whole = test.feature is not None and self.schema.features[test.feature].integer
+        step = 1 if whole else float(number(spread / 20, 1))
+        self.set_threshold(node, (round(test.threshold / step) + direction) * step)
 
     def set_action(self, node: int, action: Action) -> None:
         """Make a node a leaf with this action."""

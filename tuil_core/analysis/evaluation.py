@@ -42,12 +42,13 @@ def evaluate(
     *,
     trust: bool = False,
     env: Any = None,
+    jobs: int | None = None,
 ) -> Score:
     """Play a run's tree. The episodes reset with `seed`, `seed + 1`, …, or else with the run's test seeds."""
     run = load_run(run, trust=trust)
     check_episodes(episodes)
     seeds = held_out_seeds(run.settings.seed, episodes) if seed is None else check_seed(seed) + np.arange(episodes)
-    with closing(Workers(World(reopen(run, env)))) as workers:
+    with closing(Workers(World(reopen(run, env)), jobs)) as workers:
         played = workers.play(by(run.tree.drive), seeds)
     return Score.of(played.returns, played.capped)
 

@@ -13,7 +13,7 @@ from tuil_core.analysis.distance import Boundaries
 from tuil_core.analysis.space import Space
 from tuil_core.errors import InputError
 from tuil_core.runs import RunLike, load_run
-from tuil_core.schema import Array, Schema, parse_numbers
+from tuil_core.schema import Array, Feature, Schema, parse_numbers
 from tuil_core.tree import Action, Leaf, Test, Tree
 from tuil_core.tree.region import range_text, region_of
 from tuil_core.tree.text import apart, feature_value, live_predicate, number
@@ -170,12 +170,19 @@ def parse_state(schema: Schema, state: str | Sequence[float] | Mapping[str, floa
         if isinstance(state, str)
         else [str(value) for value in np.ravel(np.array(state, dtype=object))]
     )
-    if len(parts) == len(schema.features):
-        pairs = zip(map(str.strip, parts), schema.features, strict=True)
-        parts = [str(feature.labels.index(part)) if part in feature.labels else part for part, feature in pairs]
-    values = parse_numbers(",".join(parts), schema.names)
-    for feature, value in zip(schema.features, values, strict=True):
-        if feature.integer and not (value.is_integer() and feature.low <= value <= feature.high):
-            hint = f"It is a whole number from {feature.low:g} to {feature.high:g}."
-            raise InputError(f"{feature.name} cannot be {number(value)}.", hint)
-    return np.array(values, dtype=np.float32)
+    if len(parts) != len(schema.features):
+        parts = list(map(str, parse_numbers(",".join(parts), schema.names)))
+    pairs = zip(schema.features, parts, strict=True)
+    return np.array([parse_coordinate(feature, part) for feature, part in pairs], dtype=np.float32)
+
+
+def parse_coordinate(feature: Feature, text: str) -> float:
+    if text.strip() in feature.labels:
+        return feature.labels.index(text.strip())
+    (value,) = parse_numbers(
+        text, [f"{feature.name} ({' or '.join(feature.labels)})" if feature.labels else feature.name]
+    )
+    if feature.integer and not (value.is_integer() and feature.low <= value <= feature.high):
+        hint = f"It is a whole number from {feature.low:g} to {feature.high:g}."
+        raise InputError(f"{feature.name} cannot be {number(value)}.", hint)
+    return value

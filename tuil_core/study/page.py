@@ -21,7 +21,7 @@ _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #222; max-width: 70rem; margin: 2rem auto; padding: 0 1rem }
 h2 { margin-top: 2.5rem; border-bottom: 1px solid #ccc } .note, figcaption { color: #555; font-size: 14px }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums } .scroll { overflow-x: auto }
-th, td { padding: .25rem .8rem; text-align: right; white-space: nowrap; border-bottom: 1px solid #e4e4e4 }
+th, td { padding: .25rem .8rem; text-align: right; border-bottom: 1px solid #e4e4e4 }
 th:first-child, td:first-child { text-align: left } svg { max-width: 100%; height: auto }
 .trees { display: flex; flex-wrap: wrap; gap: 1rem; align-items: flex-start }
 figure { margin: 0; padding: .5rem; border: 1px solid #ddd; border-radius: 6px } figure svg { zoom: .8 }

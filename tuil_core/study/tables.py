@@ -19,16 +19,20 @@ class Table:
     conclusion: str
 
 
+def header(report: Report) -> list[str]:
+    extra = ["paper", "its nodes", "ours is"] if report.with_paper else ["agree", "queries", "steps", "seconds"]
+    return ["algorithm", "return", "95% interval", "nodes", *extra]
+
+
 def tables(report: Report) -> list[Table]:
     """One for each task, with the expert in its last row."""
-    extra = ["paper", "its nodes", "ours is"] if report.with_paper else ["agree", "queries", "steps", "seconds"]
-    header, result = ["algorithm", "return", "95% interval", "nodes", *extra], []
+    names, result = header(report), []
     for task, rows in report.tasks.items():
         cells = [row_cells(report, row) for row in rows]
         if taught := next((row for row in rows if row.column("expert_return")), None):
             expert = ["expert", spread(taught.mean("expert_return"), taught.mean("expert_std")), "", ""]
-            cells.append([*expert, spread(*paper.EXPERTS[task]) if report.with_paper else "", *[""] * (len(extra) - 1)])
-        result.append(Table(task, header, cells, report.conclusion(task)))
+            cells.append([*expert, spread(*paper.EXPERTS[task]) if report.with_paper else "", *[""] * (len(names) - 5)])
+        result.append(Table(task, names, cells, report.conclusion(task)))
     return result
 
 

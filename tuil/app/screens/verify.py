@@ -1,0 +1,108 @@
+"""Claims about a saved tree, and their verdicts."""
+
+from collections.abc import Callable
+from typing import Any
+
+from rich.text import Text
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Horizontal, Vertical
+from textual.widgets import Button, Footer, Input
+
+from tuil.app.job import Job
+from tuil.app.screens.base import Bar, Page, key
+from tuil.app.widgets.field import Field
+from tuil.app.widgets.pane import Pane
+from tuil.views.style import WARN
+from tuil.views.summary import run_title, verdict_lines
+from tuil_core.analysis.verify.verdict import Verdict
+from tuil_core.errors import TuilError, printable
+from tuil_core.runs import Run
+from tuil_core.schema import parse_numbers
+
+
+class VerifyScreen(Page):
+    AUTO_FOCUS = "Input"
+    HINTS = [("tab ↑ ↓", "Move between fields"), ("enter", "Check the claims that are filled in")]
+    BINDINGS = [
+        key("ctrl+r", "check", "Check", "Check the claims that are filled in", show=True),
+        key("ctrl+o", "open", "Open counterexample", "Step through the first counterexample", show=True),
+        key("escape", "back", "Close", "Go back", show=True),
+        Binding("down", "app.focus_next", show=False),
+        Binding("up", "app.focus_previous", show=False),
+    ]
+
+    def __init__(self, run: Run, show_case: Callable[..., None]) -> None:
+        super().__init__()
+        self.run, self.show_case, self.verdicts = run, show_case, list[Verdict]()
+        self.job: Job | None = None
+        self.results, actions = Pane("Verdicts", wrap=True), run.schema.actions
+        outcome = f"{actions.names[0]} <= 0" if actions.continuous else f"the action is {actions.names[-1]}"
+        self.fields = [
+            Field("rules", "rule", unset=f"when {run.schema.names[0]} > 0, {outcome}"),
+            Field("rules_file", "rules from a file", unset="rules.toml"),
+            Field("same_as", "same as the run", unset="its name"),
+            Field("min_return", "return at least", unset="from every start state"),
+            Field("radius", "robust within", unset="standard deviations; 0 only measures"),
+        ]
+
+    def compose(self) -> ComposeResult:
+        yield Bar(run_title(self.run))
+        with Vertical(*self.fields, id="claims", classes="box") as box:
+            box.border_title = "Claims"
+            with Horizontal(classes="buttons"):
+                yield Button("Check", "primary", action="screen.check", compact=True)
+        yield self.results
+        yield Footer(compact=True)
+
+    def on_mount(self) -> None:
+        self.results.show_hint(
+            f"Fill in any of the claims, and press Enter. The features are {', '.join(self.run.schema.names[:40])}."
+        )
+
+    def on_unmount(self) -> None:
+        if self.job:
+            self.job.cancel()
+            self.job.cancel()  # it has nothing to save
+            self.job.close()
+
+    @property
+    def refuted(self) -> Verdict | None:
+        return next((verdict for verdict in self.verdicts if verdict.status == "refuted"), None)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return self.refuted is not None if action == "open" else True
+
+    @on(Input.Submitted)
+    def action_check(self) -> None:
+        if self.job and self.job.running:
+            return
+        claims: dict[str, Any] = {field.key: field.value for field in self.fields if field.value}
+        try:
+            claims |= {
+                name: parse_numbers(claims[name], [name], exact=True)[0]
+                for name in ("min_return", "radius")
+                if name in claims
+            }
+        except TuilError as error:
+            self._receive([error])
+            return
+        self.results.show_hint("Checking…")
+        self.job = Job()
+        self.job.start("tuil_core:verify", self.run.path, **claims, trust=self.run.trusted)
+        self.job.follow(self, self._receive, self.refresh_bindings)
+
+    def _receive(self, events: list[Any]) -> None:
+        if isinstance(outcome := events[-1], TuilError):
+            self.verdicts = []
+            self.results.show_lines(Text(printable(outcome.message), f"bold {WARN}"), Text(printable(outcome.hint)))
+        else:
+            self.verdicts = outcome
+            self.results.show_lines(*(line for verdict in outcome for line in (*verdict_lines(verdict), Text())))
+        self.refresh_bindings()
+
+    def action_open(self) -> None:
+        if failed := self.refuted:
+            self.app.pop_screen()
+            self.show_case(failed.seed, failed.start, failed.state)

@@ -1,0 +1,87 @@
+"""The settings as a form, made from their one declaration."""
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from textual import on
+from textual.app import ComposeResult
+from textual.widget import Widget
+from textual.widgets import Collapsible, Input, Select
+
+from tuil.app.widgets.field import Field
+from tuil_core.envs.catalog import SUGGESTED
+from tuil_core.errors import TuilError
+from tuil_core.settings import OPTIONS, Settings, applies, parse_value, to_text
+
+_FOLDED = ("Training", "Inputs")
+_LABELS = {"env": "environment", "algo": "algorithm"}
+
+
+def _field(name: str) -> Field:
+    option, default = OPTIONS[name], to_text(getattr(Settings(), name))
+    choices = ("true", "false") if option.kind == "flag" else option.choices
+    choices = (*[""] * (not default), *choices) if choices else ()
+    value = SUGGESTED[0] if name == "env" else default if choices else ""
+    unset = option.unset or default or "default" * (option.kind == "flag") or "none" * bool(choices)
+    label, suggestions = _LABELS.get(name, name.replace("_", " ")), SUGGESTED if name == "env" else ()
+    return Field(name, label, value, unset, choices, suggestions, option.help)
+
+
+class SettingsForm(Widget):
+    def __init__(self, without: Collection[str] = ()) -> None:
+        super().__init__()
+        self.fields = {name: _field(name) for name in OPTIONS if name not in without}
+
+    def compose(self) -> ComposeResult:
+        for group in dict.fromkeys(option.group for option in OPTIONS.values()):
+            fields = [field for name, field in self.fields.items() if OPTIONS[name].group == group]
+            yield from [Collapsible(*fields, title=group)] if group in _FOLDED else fields
+
+    def on_mount(self) -> None:
+        self._show_what_applies()
+
+    @property
+    def values(self) -> dict[str, str]:
+        self._show_what_applies()
+        return {name: field.value for name, field in self.fields.items() if field.display and field.value}
+
+    def fill(self, values: Mapping[str, Any]) -> None:
+        for name, field in self.fields.items():
+            text = to_text(values.get(name, getattr(Settings(), name) if OPTIONS[name].choices else None))
+            field.value = text.lower() if OPTIONS[name].kind == "flag" else text
+
+    def settings(self) -> Settings:
+        """Raises for a bad value, or for values that do not go together."""
+        settings = Settings.parse(self.values)
+        settings.resolved()
+        return settings
+
+    def mark(self, error: TuilError) -> bool:
+        """Show an error at its field, if it has one here."""
+        if (field := self.fields.get(error.field)) is None or not field.display:
+            return False
+        field.mark(error)
+        for group in field.ancestors:
+            if isinstance(group, Collapsible):
+                group.collapsed = False
+        self.call_after_refresh(field.control.focus)
+        self.call_after_refresh(field.scroll_visible)
+        return True
+
+    @on(Input.Changed)
+    @on(Select.Changed)
+    def _changed(self) -> None:
+        self._show_what_applies()
+        for name, field in self.fields.items():
+            try:
+                parse_value(name, field.value)
+                field.mark()
+            except TuilError as error:
+                field.mark(error.hint)
+
+    def _show_what_applies(self) -> None:
+        typed = {name: field.value for name, field in self.fields.items()}
+        algo = typed.get("algo") or ("bc" if typed["demos"] else "auto")
+        needs = {"vecnormalize": typed["expert"].lower().endswith(".zip"), "action_column": bool(typed["demos"])}
+        for name, field in self.fields.items():
+            field.display = ("algo" not in typed or applies(name, algo)) and needs.get(name, True)

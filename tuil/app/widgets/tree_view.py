@@ -1,0 +1,139 @@
+"""The collapsible tree. A row's text is made only when it is in sight, so size costs nothing."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from rich.text import Text
+from textual.binding import Binding
+from textual.events import Click
+from textual.geometry import Region
+from textual.message import Message
+
+from tuil.app.widgets.pane import Pane
+from tuil.views.style import ACCENT
+from tuil.views.tree import Row, folds_to_fit, outline, row_text, size_text
+from tuil_core.schema import Array
+from tuil_core.tree import Tree
+from tuil_core.tree.stats import NodeStats
+
+_OPEN_ROWS = 63
+
+
+class TreeView(Pane):
+    """`cursor` is a node. `active` is the highlighted path, which opens whatever the viewer has not folded by hand."""
+
+    DEFAULT_CSS = "TreeView { overflow-x: auto; scrollbar-size-horizontal: 0; }"
+    BINDINGS = [
+        Binding("down,j", "move(1)", show=False),
+        Binding("up,k", "move(-1)", show=False),
+        Binding("pagedown", "move(10)", show=False),
+        Binding("pageup", "move(-10)", show=False),
+        Binding("enter", "fold(None)", show=False),
+        Binding("left,h", "fold(True)", show=False),
+        Binding("right,l", "fold(False)", show=False),
+        Binding("shift+left,H", "scroll_left", show=False),
+        Binding("shift+right,L", "scroll_right", show=False),
+    ]
+
+    class Moved(Message):
+        """The cursor is on another node."""
+
+    def __init__(self, title: str = "Tree", id: str | None = "tree") -> None:
+        super().__init__(title, id)
+        self.shown: Tree | None = None
+        self.stats: NodeStats | None = None
+        self.state: Array | None = None
+        self.cursor, self.active, self.rows = 0, list[int](), list[Row]()
+        self.folded, self._by_hand, self._places = set[int](), set[int](), dict[int, int]()
+
+    def show_tree(self, tree: Tree, stats: NodeStats | None = None, state: Array | None = None) -> None:
+        changed = tree is not self.shown and (self.shown is None or tree.ends != self.shown.ends)
+        if changed:
+            self.folded, self._by_hand = folds_to_fit(tree, _OPEN_ROWS), set()
+            self.cursor = min(self.cursor, len(tree) - 1)
+        self.shown, self.stats, self.state = tree, stats, state
+        before, self.active = self.active, [] if state is None else tree.path(state)
+        opening = self.folded.intersection((*self.active, *tree.lineage(self.cursor)[:-1])) - self._by_hand
+        if changed or opening:
+            self.folded -= opening
+            self._outline()
+        self.caption(size_text(tree))
+        self.show(lambda width, height: _Rows(self, width))
+        if self.active and self.active != before:
+            self._reveal(next(node for node in reversed(self.active) if node in self._places))
+
+    def clear(self, hint: str) -> None:
+        self.shown, self.rows = None, []
+        self.caption("")
+        self.show_hint(hint)
+
+    def _outline(self) -> None:
+        assert self.shown is not None
+        self.rows = list(outline(self.shown, self.folded))
+        self._places = {row.node: place for place, row in enumerate(self.rows)}
+
+    def _reveal(self, node: int) -> None:
+        self.scroll_to_region(Region(self.scroll_offset.x, self._places[node], 1, 1), animate=False, immediate=True)
+
+    def widest(self, width: int) -> int:
+        if self.shown is None:
+            return width
+        nodes = (node for node in (self.cursor, *self.active[-20:]) if node in self._places)
+        return max([width, *(self.lines[self._places[node]].cell_len for node in nodes)])
+
+    def line(self, place: int, width: int) -> Text:
+        assert self.shown is not None
+        row = self.rows[place]
+        lit = row.node in self.active
+        text = row_text(self.shown, row, self.stats, self.state if lit else None, width - 1)
+        text = Text.assemble(("▶" if lit else " ", ACCENT), text)
+        if row.node == self.cursor and (self.has_focus or self.state is not None):
+            text.stylize(
+                "reverse" if self.has_focus else "underline",
+                1 + len(row.guide),
+                1 + len(row.guide) + len(text.plain[1 + len(row.guide) :].split("  ")[0]),
+            )
+        return text
+
+    def on_focus(self) -> None:
+        self.refresh()
+
+    def move_to(self, node: int) -> None:
+        self.cursor = node
+        self.redraw()
+        self._reveal(node)
+        self.post_message(self.Moved())
+
+    def action_move(self, rows: int) -> None:
+        if self.rows:
+            self.move_to(self.rows[min(max(self._places[self.cursor] + rows, 0), len(self.rows) - 1)].node)
+
+    def action_fold(self, fold: bool | None) -> None:
+        """Fold, unfold or toggle. Where there is nothing to do, left goes to the parent and right to the child."""
+        if (tree := self.shown) is None:
+            return
+        node, is_test = self.cursor, tree.ends[self.cursor] > self.cursor + 1
+        if is_test and fold != (node in self.folded):
+            self.folded ^= {node}
+            self._by_hand = (self._by_hand | {node}) & self.folded
+            self._outline()
+        elif fold is not None:
+            node = max(0, tree.parents[node]) if fold else node + is_test
+        self.move_to(node)
+
+    def on_click(self, event: Click) -> None:
+        if (offset := event.get_content_offset(self)) and (place := offset.y + self.scroll_offset.y) < len(self.rows):
+            self.move_to(self.rows[place].node)
+            if event.chain == 2:
+                self.action_fold(None)
+
+
+class _Rows(Sequence[Text]):
+    def __init__(self, view: TreeView, width: int) -> None:
+        self.view, self.width = view, width
+
+    def __len__(self) -> int:
+        return len(self.view.rows)
+
+    def __getitem__(self, place: Any) -> Any:
+        return self.view.line(place, self.width)
