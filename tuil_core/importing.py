@@ -91,10 +91,10 @@ def _convert(model: Any, schema: Schema) -> Tree:
 
 def _values(labels: Any, actions: Actions) -> Array:
     """Labels as action values. A word is an action's name, or else a class of the imported tree."""
-    labels = np.asarray(labels)
-    if labels.dtype.kind in "iuf":
-        return labels
-    words, places = np.unique(labels.astype(str), return_inverse=True)
+    given = np.asarray(labels)
+    if given.dtype.kind in "iuf":
+        return given
+    words, places = np.unique(given.astype(str), return_inverse=True)
     named = all(word in actions.names for word in words)
     return np.array([actions.parse(word) for word in words] if named else actions.values[: len(words)])[places]
 

@@ -51,7 +51,7 @@ class Settings:
     expert: Any = _setting(
         None, "source", "Task", "qlearning, a .zip, .onnx, .npy or .npz file, or file.py:name.", BUILT_IN_EXPERT
     )
-    algo: str = _setting(None, "choice", "Task", "How the tree learns.", "auto; bc from demos", choices=ALGORITHMS)
+    algo: str = _setting(None, "choice", "Task", "How the tree learns. With demos, bc.", "auto", choices=ALGORITHMS)
     preset: str | None = _setting(
         None,
         "choice",
@@ -63,7 +63,7 @@ class Settings:
     seed: int = _setting(0, "int", "Task", "The same seed gives the same tree.", high=2**32 - 1)
 
     max_nodes: int | None = _setting(
-        None, "int", "Tree", "Most tests plus leaves.", f"auto chooses; else {DEFAULT_MAX_NODES}", low=1, high=100_001
+        None, "int", "Tree", "Most tests plus leaves.", f"auto picks; else {DEFAULT_MAX_NODES}", low=1, high=100_001
     )
     max_depth: int | None = _setting(None, "int", "Tree", "Most tests on one path.", "no limit", high=1_000)
     splits: str = _setting(
@@ -328,7 +328,9 @@ def _convert(option: Option, value: Any) -> Any:
             if all(names):
                 return names
         case "pairs":
-            return dict(_parse_pairs(value) if typed else value) or None
+            pairs = dict(_parse_pairs(value) if typed else value)
+            json.dumps(pairs, allow_nan=False, default=_describe_object)  # raises for what a run could not store
+            return pairs or None
     raise ValueError(value)
 
 
@@ -359,7 +361,7 @@ def _expectation(option: Option) -> str:
         "alpha": f"a number {span}, or auto",
         "flag": "true or false",
         "names": "names separated by commas",
-        "pairs": "name=value pairs separated by commas, or a JSON object",
+        "pairs": "name=value pairs separated by commas, or a JSON object, with finite numbers",
     }.get(option.kind, "text")
 
 

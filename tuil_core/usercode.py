@@ -1,5 +1,6 @@
 """Loading `file.py:name`, the one way in which tuil runs a user's own code."""
 
+import hashlib
 import importlib.util
 import sys
 from functools import lru_cache
@@ -8,6 +9,8 @@ from types import ModuleType
 from typing import Any
 
 from tuil_core.errors import InputError, TuilError, describe, suggest
+
+files_run: dict[str, tuple[Path, bytes]] = {}  # by the name of the module that each became
 
 
 def split_reference(reference: str) -> tuple[Path, str] | None:
@@ -35,10 +38,19 @@ def load_object(path: Path, name: str, field: str) -> Any:
     return getattr(module, name)
 
 
+def run_files(sources: dict[str, tuple[Path, bytes]], pickled: bytes) -> None:
+    """Run those of another process's `files_run` that a pickle from it refers to."""
+    for name, (path, source) in sources.items():
+        if name.encode() in pickled:
+            _run_file(path, source)
+
+
 @lru_cache(maxsize=16)
 def _run_file(path: Path, source: bytes) -> ModuleType:
     """Run a file once for each version of it. As under `python file.py`, it can import its neighbours."""
-    spec = importlib.util.spec_from_file_location(f"_tuil_user_{path.stem}_{len(sys.modules)}", path)
+    name = f"_tuil_user_{hashlib.sha256(bytes(path) + source).hexdigest()[:16]}"
+    files_run[name] = path, source
+    spec = importlib.util.spec_from_file_location(name, path)
     assert spec is not None
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     if str(path.parent) not in sys.path:

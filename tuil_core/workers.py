@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Future, wait
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
@@ -21,6 +22,7 @@ from tuil_core.rollout import Driver, Episodes, chunks, play
 from tuil_core.schema import Array
 from tuil_core.tree import Node
 from tuil_core.tree.forest import Forest
+from tuil_core.usercode import files_run, run_files
 
 Part = TypeVar("Part")
 Result = TypeVar("Result")
@@ -102,7 +104,7 @@ class Workers:
                 if self._jobs > 1 and self.world.simulator.width > 1:
                     cloudpickle.loads(packed := cloudpickle.dumps(self.world))
                     self._pool = loky.ProcessPoolExecutor(
-                        self._jobs, initializer=_start_worker, initargs=(packed, os.getpid()), env=_ONE_THREAD
+                        self._jobs, initializer=_start_worker, initargs=(packed, files_run, os.getpid()), env=_ONE_THREAD
                     )
             self._jobs = self._jobs if self._pool else 1
         return self._pool is not None
@@ -181,10 +183,11 @@ def _failed(future: Future[Any]) -> bool:
     return future.done() and future.exception() is not None
 
 
-def _start_worker(packed: bytes, parent: int) -> None:
+def _start_worker(packed: bytes, sources: dict[str, tuple[Path, bytes]], parent: int) -> None:
     import cloudpickle
 
     follow_parent(parent)
+    run_files(sources, packed)
     _worker_world.append(cloudpickle.loads(packed))
 
 

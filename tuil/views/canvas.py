@@ -74,9 +74,12 @@ class Canvas:
     def write(self, x: float, y: float, text: str, style: str = "") -> None:
         """Single-width characters, from the cell that holds this point."""
         column, row = (int(place) for place in self._place(x, y))
-        for place, char in enumerate(text, start=column // 2):
-            if 0 <= place < self.columns and 0 <= row // 4 < self.rows:
-                self.codes[row // 4, place], self.inks[row // 4, place] = ord(char), self.ink(style)
+        self.put(column // 2, row // 4, text, style)
+
+    def put(self, column: int, row: int, text: str, style: str = "") -> None:
+        for place, char in enumerate(text, start=column):
+            if 0 <= place < self.columns and 0 <= row < self.rows:
+                self.codes[row, place], self.inks[row, place] = ord(char), self.ink(style)
 
     def lines(self) -> list[Text]:
         styles = list(self._styles)

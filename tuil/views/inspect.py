@@ -28,7 +28,7 @@ def _names(names: list[str] | tuple[str, ...], most: int) -> list[str]:
     ]
 
 
-def state_lines(debugger: Debugger, width: int) -> list[Text]:
+def state_lines(debugger: Debugger, width: int, height: int) -> list[Text]:
     """The tree's action, the expert's with its values, then each feature with its unit and recent history."""
     schema, state, episode, step = debugger.schema, debugger.state, debugger.episode, debugger.step
     actions, action = schema.actions, debugger.action
@@ -50,15 +50,27 @@ def state_lines(debugger: Debugger, width: int) -> list[Text]:
         lines[-1:] = [both] if both is not lines[-1] else [both, Text.assemble(("values", FAINT), *worth)]
     names, units = _names(schema.names, width // 2), max(len(feature.unit) for feature in schema.features)
     room = max(0, width - len(names[0]) - units - 12)
-    history, (low, high) = episode.observations[max(0, step + 1 - room) : step + 1], debugger.extent
+    rows = min(3, (height - len(lines)) // len(names))
+    shown = room * (2 if rows > 1 else 1)
+    history, (low, high) = episode.observations[max(0, step + 1 - shown) : step + 1], debugger.extent
     outside = debugger.explanation.outside
     for index, (feature, name) in enumerate(zip(schema.features, names, strict=True)):
-        trend = sparkline(history[:, index], low[index], high[index]).rjust(room) if room else ""
         value, mark = f" {feature_value(feature, state[index]):>9}", "⚠" if feature.name in outside else " "
-        lines.append(
-            Text.assemble(name, (value, "bold"), (mark, WARN), (f"{feature.unit:<{units}} ", FAINT), (trend, ACCENT))
-        )
+        head = Text.assemble(name, (value, "bold"), (mark, WARN), (f"{feature.unit:<{units}} ", FAINT))
+        trend = _trend(history[:, index], low[index], high[index], room, rows) if room else [Text()]
+        lines += [
+            (head if row == (len(trend) - 1) // 2 else Text(" " * head.cell_len)) + line
+            for row, line in enumerate(trend)
+        ]
     return lines
+
+
+def _trend(values: Array, low: float, high: float, columns: int, rows: int) -> list[Text]:
+    if rows < 2:
+        return [Text(sparkline(values, low, high).rjust(columns), ACCENT)]
+    canvas = Canvas(columns, rows, 1 - 2 * columns, 0, low - 0.2 * (high - low), high + 0.2 * (high - low))
+    canvas.line(np.arange(1 - len(values), 1), values, ACCENT)
+    return canvas.lines()
 
 
 def timeline_steps(length: int, width: int) -> Array:
@@ -151,8 +163,9 @@ def map_lines(debugger: Debugger, axes: tuple[int, int], width: int, height: int
     canvas.codes[:] = np.array([ord(_MAP_FILLS[place % len(_MAP_FILLS)]) for place in shades])[places]
     canvas.inks[:] = np.array([canvas.ink(shade_colour(actions, place)) for place in shades])[places]
     track = schema.to_coordinates(debugger.episode.observations[max(0, debugger.step - 2_000) : debugger.step + 1])
-    canvas.dots(*track[:, axes].T, "bold")
-    canvas.write(*schema.to_coordinates(debugger.state[None])[0, list(axes)], "◉", "bold reverse")  # type: ignore[call-arg]
+    canvas.dots(track[:, axes[0]], track[:, axes[1]], "bold")
+    now = schema.to_coordinates(debugger.state[None])[0]
+    canvas.write(now[axes[0]], now[axes[1]], "◉", "bold reverse")
     names = [schema.coordinates[axis].name for axis in axes]
     spans = [Text(f"{number(low, 2)}…{number(high, 2)}", FAINT) for low, high in ((left, right), (bottom, top))]
     captions = [

@@ -23,7 +23,7 @@ def action_text(actions: Actions, action: Action) -> Text:
 
 
 def score(value: float) -> str:
-    return f"{value:,.1f}" if abs(value) >= 10 else f"{value:.2f}"
+    return f"{value:,.1f}" if abs(value) >= 10 else f"{value:.2f}" if value else "0"
 
 
 def percent(share: float | None) -> str:

@@ -117,3 +117,9 @@ def why_lines(explanation: "Explanation", *, alternative: bool = True) -> list[T
             )
         )
     return lines
+
+
+def fitted(lines: list[Text], width: int) -> list[Text]:
+    """Figures without their remarks, where a line is too long for both."""
+    remarked = (line.cell_len > width and len(line.spans) == 3 for line in lines)
+    return [line[: line.spans[-1].start] if cut else line for line, cut in zip(lines, remarked, strict=True)]

@@ -3,13 +3,17 @@
 from collections.abc import Container, Iterator
 from typing import NamedTuple
 
+from rich.cells import cell_len
 from rich.text import Text
 
+from tuil.views.canvas import Canvas
 from tuil.views.style import ACCENT, FAINT, action_text, mix_bar, percent, plural, spaced
+from tuil_core.export.palette import colour
 from tuil_core.schema import Array
 from tuil_core.tree import Leaf, Tree
+from tuil_core.tree.layout import centres
 from tuil_core.tree.stats import NodeStats
-from tuil_core.tree.text import live_predicate, predicate
+from tuil_core.tree.text import label, live_predicate, predicate
 
 _DEEPEST_GUIDE = 12  # levels of indentation that are drawn
 
@@ -72,3 +76,31 @@ def tree_lines(tree: Tree, stats: NodeStats | None = None, width: int = 0, most:
 
 def size_text(tree: Tree) -> str:
     return f"{plural(len(tree), 'node')}, depth {tree.depth}"
+
+
+def diagram(tree: Tree, active: Container[int], width: int, height: int) -> list[Text]:
+    """The tree from the top down, with its active path in bold. Nothing if it does not fit."""
+    if 3 * tree.depth + 1 > height or len(tree) > width:
+        return []
+    texts = [label(node, tree.schema) for node in tree.nodes]
+    if any(cell_len(text) != len(text) for text in texts):
+        return []
+    middles = centres(tree, [len(text) + 2 for text in texts], 1)
+    used = max(middle + len(text) / 2 + 1 for middle, text in zip(middles, texts, strict=True))
+    if used > width:
+        return []
+    canvas, xs = Canvas(width, 3 * tree.depth + 1, 0, 1, 0, 1), [int(middle + (width - used) / 2) for middle in middles]
+    for place, node in sorted(enumerate(tree.nodes), key=lambda item: item[0] in active):
+        x, row, lit = xs[place], 3 * tree.depths[place], place in active
+        ink = colour(tree.schema.actions, node.action) if isinstance(node, Leaf) else ""
+        canvas.put(
+            x - len(texts[place]) // 2 - 1, row, f" {texts[place]} ", f"bold reverse {ink or ACCENT}" if lit else ink
+        )
+        if place:
+            above, true = xs[tree.parents[place]], tree.parents[place] == place - 1
+            corners, line, stem, joint = ("┏┓", "━", "┃", "┹" if true else "┺") if lit else ("┌┐", "─", "│", "┴")
+            run = line * (abs(x - above) - 1)
+            branch = corners[0] + run + joint if true else joint + run + corners[1]
+            canvas.put(min(x, above), row - 2, branch, ACCENT if lit else FAINT)
+            canvas.put(x - 4 * true, row - 1, f"yes {stem}" if true else f"{stem} no", ACCENT if lit else FAINT)
+    return canvas.lines()

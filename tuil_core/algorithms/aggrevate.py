@@ -12,17 +12,18 @@ from tuil_core.algorithms.viper import stakes
 from tuil_core.fitting.data import Dataset
 from tuil_core.task import Task
 
-CAP = 0.75
-TIE_BREAK = 0.1  # what leaving the expert's action costs, as a share of the round's mean stake
-
 
 def collect(task: Task, roll_in: RollIn, count: int = 0) -> Dataset:
+    """A rollout's cost is noisy, and most actions tie.
+
+    So regrets are clipped at their median, and leaving the expert's action costs one mean stake more.
+    """
     probes, actions = costs_to_go(task, roll_in.pilot, count or task.settings.samples), task.schema.actions
     differs = (probes.tried != probes.labels[:, None]).reshape(*probes.costs.shape, -1).any(axis=2)
     regrets = probes.costs - probes.costs.min(axis=1, keepdims=True)
     if regrets.any():
-        regrets = np.minimum(regrets, np.quantile(regrets[regrets > 0], CAP))
-    costs = regrets + differs * TIE_BREAK * (stakes(regrets).mean() or 1e-6)
+        regrets = np.minimum(regrets, np.median(regrets[regrets > 0]))
+    costs = regrets + differs * (stakes(regrets).mean() or 1e-6)
     cheapest = probes.tried[np.arange(len(costs)), costs.argmin(axis=1)]
     data = Dataset(probes.observations, cheapest, stakes(costs))
     return data if actions.continuous else replace(data, costs=costs - costs.min(axis=1, keepdims=True))

@@ -17,7 +17,7 @@ from tuil_core.workers import Arena
 
 # Steps for the search, by (batch simulator, size given).
 BUDGETS = {(True, False): 170e6, (True, True): 450e6, (False, False): 2e6, (False, True): 3e6}
-_BUDGET_SECONDS = 20  # a time limit scales the budget as if it took this long
+_STEPS_A_SECOND = {True: 30e6, False: 0.1e6}  # what a time limit is planned for; the clock has the last word
 _IMITATED, _SEARCHED = 0.15, 0.9  # progress at the end of each part
 _LARGEST_SEARCHED = 127
 
@@ -35,8 +35,8 @@ class _Auto:
         self.limit = self.settings.time_limit or math.inf
         self.budget = BUDGETS[task.simulator.batched, bool(self.settings.max_nodes)]
         if self.settings.budget is not None or self.settings.time_limit:
-            paced = self.budget * self.limit / _BUDGET_SECONDS
-            self.budget = paced if self.settings.budget is None else self.settings.budget
+            asked = math.inf if self.settings.budget is None else self.settings.budget
+            self.budget = min(asked, self.limit * _STEPS_A_SECOND[task.simulator.batched])
         self.found: list[Nodes] = []  # the best first, within each size
 
     def run(self) -> Iterator[Candidate | Progress]:

@@ -9,13 +9,14 @@ from tuil_core.algorithms.aggregate import RollIn
 from tuil_core.algorithms.bc import demonstrations
 from tuil_core.algorithms.learner import Candidate, Learner
 from tuil_core.fitting.data import Dataset
-from tuil_core.fitting.tao import extend, refine, total_loss
+from tuil_core.fitting.reshape import extend, restructure
+from tuil_core.fitting.tao import refine, total_loss
 from tuil_core.settings import DEFAULT_MAX_NODES
 from tuil_core.task import Task
 from tuil_core.tree import Tree
 
 ALWAYS_TRIED = 15
-_LARGEST_UNASKED = 1_023
+_LARGEST_UNASKED, _LARGEST_RESHAPED = 1_023, 63
 _MISTAKE = 0.3  # what any mistake costs, beside the expert's own estimate, which has a mean of 1
 _ROWS_FITTED = 12_000
 
@@ -72,6 +73,7 @@ def _collect(task: Task, tree: Tree | None) -> Dataset:
 def _fit(task: Task, data: Dataset, size: int, last: Tree | None) -> Tree:
     """The better of CART's tree and the last one, each grown to this size and then refined as a whole."""
     cart = replace(Learner(task).cart, max_nodes=size)
-    starts = [cart.fit(data), *([extend(last, data, cart)] if last and size <= 2 * DEFAULT_MAX_NODES + 1 else [])]
+    starts = [cart.fit(data), *([extend(last, data, cart)] if last and size <= _LARGEST_RESHAPED else [])]
     refined = (refine(start, data, oblique=task.settings.splits == "oblique", passes=3) for start in starts)
-    return min(refined, key=lambda tree: total_loss(tree, data))
+    best = min(refined, key=lambda tree: total_loss(tree, data))
+    return restructure(best, data, cart) if size <= _LARGEST_RESHAPED else best

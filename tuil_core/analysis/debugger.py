@@ -141,7 +141,7 @@ class Debugger:
         actions, values, row = self.episode.expert_actions, self.episode.expert_values, self.step
         if self.supposed is not None:
             teacher = self.task.teacher if "task" in vars(self) else None
-            actions, values, row = *(teacher.consult(self.supposed[None]) if teacher else (None, None)), 0
+            (actions, values), row = teacher.consult(self.supposed[None]) if teacher else (None, None), 0
         return None if actions is None else Leaf.of(actions[row]).action, None if values is None else values[row]
 
     def go(self, step: int) -> None:

@@ -39,7 +39,7 @@ class Boundaries:
         bounds = self._box_distances(state[None])[0]
         if action is not None:
             bounds[(self.actions != action).reshape(len(bounds), -1).any(axis=1)] = math.inf
-        for leaf in np.flatnonzero(np.isfinite(bounds)) if any(self.sums) else ():
+        for leaf in np.flatnonzero(np.isfinite(bounds)).tolist() if any(self.sums) else ():
             bounds[leaf] = max([bounds[leaf], *(self._past(state, *row)[0] for row in self.sums[leaf])])
         solved: dict[int, Array] = {}
         while math.isfinite(bounds[leaf := int(bounds.argmin())]):

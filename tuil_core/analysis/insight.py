@@ -71,18 +71,20 @@ class Insight:
         cut = min(bins - 1, 1 + int((test.threshold - low) / width))
         places = np.clip(cut - 1 + np.ceil((values - test.threshold) / width), 0, bins - 1).astype(np.intp)
         counts = np.zeros((bins, 1 if actions.continuous else len(actions.names)))
-        np.add.at(counts, (places, 0 if actions.continuous else actions.index(self.data.labels[rows])), 1)
+        columns = np.zeros_like(places) if actions.continuous else actions.index(self.data.labels[rows])
+        np.add.at(counts, (places, columns), 1)
         return Histogram(test.threshold - cut * width, test.threshold + (bins - cut) * width, counts, cut)
 
     @cached_property
     def importance(self) -> Array:
-        """Each feature's share of the gain. A weighted sum divides its gain by how much each term varies."""
+        """Each feature's share in deciding the tree's own action. A sum divides its gain by how much each term varies."""
+        own = Insight(self.tree, Dataset.unweighted(self.data.observations, self.tree.act(self.data.observations)))
         shares = np.zeros(len(self.tree.schema.features))
         spread = self.data.observations.std(axis=0) if len(self.data) else shares
         for node, test in self.tree.tests():
             features, weights = map(list, zip(*test.terms, strict=True))
             parts = np.abs(weights) * spread[features]
-            shares[features] += self.mass[node] * self.gain(node) * parts / (parts.sum() or 1)
+            shares[features] += own.mass[node] * own.gain(node) * parts / (parts.sum() or 1)
         return np.asarray(shares / (shares.sum() or 1))
 
 

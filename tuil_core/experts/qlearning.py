@@ -37,9 +37,7 @@ class Recipe:
     hold: int = 1  # steps for which an exploring action is held
     advantage: float = 0.8  # widens the gap between the best action and the others (Baird, 1999)
     slip: float = 0.0  # plans as if this share of actions were random, which keeps it away from edges
-    noise: float = 0.0  # the share of actions that are swapped for a random one without its knowledge
     zoom: float = 1.0  # the middle share of each range that is tiled; an angle is always tiled whole
-    seed: int = SEED
 
 
 _TABLE = Recipe(updates=150, explore=0.3, advantage=0.0)
@@ -107,7 +105,7 @@ def recipe_for(simulator: Simulator) -> Recipe:
 
 def learn(simulator: Simulator, recipe: Recipe) -> Generator[Progress, None, QExpert]:
     """Play, replay, and keep the checkpoint with the best return."""
-    rng, simulator = np.random.default_rng(recipe.seed), simulator.rough()
+    rng, simulator = np.random.default_rng(SEED), simulator.rough()
     trial_seeds = training_seeds(rng, 300 if simulator.batched else 30)
     expert = QExpert(simulator.schema, _tiles(simulator, recipe, rng))
     memory: list[Array] = []
@@ -136,8 +134,6 @@ def _explorer(expert: QExpert, recipe: Recipe, intended: Array, rng: np.random.G
         whim = whims[episodes, step // recipe.hold]
         chosen = np.where(whim < 0, expert.values(expert.cells(observations)).argmax(axis=1), whim)
         intended[episodes, step] = chosen
-        if recipe.noise:
-            chosen = np.where(rng.random(len(chosen)) < recipe.noise, rng.integers(count, size=len(chosen)), chosen)
         return np.asarray(expert.choices.take(chosen, axis=0))
 
     return drive
@@ -204,5 +200,5 @@ def _tiles(simulator: Simulator, recipe: Recipe, rng: np.random.Generator) -> Ti
 def _fingerprint(simulator: Simulator, recipe: Recipe) -> str:
     """Names the cache file after how the environment behaves, so that a changed one never gets a stale expert."""
     played = _random_play(simulator, 8, np.random.default_rng(0)).steps
-    facts = (recipe, simulator.identity, simulator.horizon, simulator.observation_space, simulator.action_space)
+    facts = (SEED, recipe, simulator.identity, simulator.horizon, simulator.observation_space, simulator.action_space)
     return hashlib.sha256(repr(facts).encode() + played.observations.tobytes() + played.rewards.tobytes()).hexdigest()

@@ -6,7 +6,8 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 from tuil_core.export import Export
 from tuil_core.export.palette import tint
-from tuil_core.tree import Leaf, Tree
+from tuil_core.tree import Leaf
+from tuil_core.tree.layout import centres
 from tuil_core.tree.text import label
 
 _FONT, _LINE, _PAD, _GAP, _DROP = 13, 17, 10, 14, 40
@@ -18,9 +19,7 @@ def render(export: Export) -> str:
     texts = [_lines(label(node, tree.schema)) for node in tree.nodes]
     widths = [max(map(_width, lines)) + 2 * _PAD for lines in texts]
     heights = [len(lines) * _LINE + _PAD for lines in texts]
-    xs = _centres(tree, widths)
-    left = min(x - width / 2 for x, width in zip(xs, widths, strict=True)) - _GAP
-    xs = [x - left for x in xs]
+    xs = [_GAP + x for x in centres(tree, widths, _GAP)]
     ys = [_GAP + depth * (max(heights) + _DROP) for depth in tree.depths]
     size = round(max(x + width / 2 for x, width in zip(xs, widths, strict=True)) + _GAP), max(ys) + max(heights) + _GAP
     root = Element("svg", xmlns="http://www.w3.org/2000/svg", viewBox=f"0 0 {size[0]} {size[1]}", role="img")
@@ -64,23 +63,3 @@ def _width(text: str) -> float:
     return _FONT * sum(
         1.0 if is_wide else 0.72 if char.isupper() else 0.56 for char, is_wide in zip(text, wide, strict=True)
     )
-
-
-def _centres(tree: Tree, widths: list[float]) -> list[float]:
-    """Subtrees stand as close as their outlines allow, with each test midway above its children."""
-    offsets = [0.0] * len(tree)
-    outlines: list[list[tuple[float, float]]] = []  # for each level of a subtree, its edges about its root
-    for place in reversed(range(len(tree))):
-        outline = [(-widths[place] / 2, widths[place] / 2)]
-        if not isinstance(tree.nodes[place], Leaf):
-            true, false = outlines.pop(), outlines.pop()
-            half = (max(a[1] - b[0] for a, b in zip(true, false, strict=False)) + _GAP) / 2
-            offsets[place + 1], offsets[tree.children(place)[1]] = -half, half
-            for level in range(max(len(true), len(false))):
-                left = true[level][0] - half if level < len(true) else false[level][0] + half
-                right = false[level][1] + half if level < len(false) else true[level][1] - half
-                outline.append((left, right))
-        outlines.append(outline)
-    for place in range(1, len(tree)):
-        offsets[place] += offsets[tree.parents[place]]
-    return offsets

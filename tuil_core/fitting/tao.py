@@ -5,16 +5,13 @@ with the rest of the tree fixed, so the loss of the whole tree never rises.
 """
 
 import warnings
-from dataclasses import replace
 
 import numpy as np
 
-from tuil_core.fitting.cart import Cart
 from tuil_core.fitting.data import Dataset
 from tuil_core.schema import Array, Schema
 from tuil_core.tree import Leaf, Node, Test, Tree, float32, float32_below
 from tuil_core.tree.nodes import subtree_ends
-from tuil_core.tree.tree import MAX_DEPTH
 
 _TERM_PRICE = 0.002  # a further term in a test must save this share of what is at stake there
 _MOST_TERMS = 8
@@ -33,19 +30,6 @@ def refine(tree: Tree, data: Dataset, *, oblique: bool, passes: int = 6) -> Tree
         loss = total_loss(tree, data)
         if loss >= 0.995 * before:
             break
-    return tree
-
-
-def extend(tree: Tree, data: Dataset, limits: Cart) -> Tree:
-    """Split the costliest leaves, one after another, up to the limits."""
-    stump, actions = replace(limits, max_nodes=3), tree.schema.actions
-    for _ in range(((limits.max_nodes or 0) - len(tree)) // 2):
-        leaves = tree.apply(data.observations)
-        losses = np.bincount(leaves, data.losses(tree.act(data.observations), actions), len(tree))
-        losses[np.array(tree.depths) >= (limits.max_depth or MAX_DEPTH)] = 0
-        if not losses.any():
-            break
-        tree = tree.with_subtree(worst := int(losses.argmax()), stump.fit(data.take(leaves == worst)).nodes)
     return tree
 
 

@@ -62,7 +62,7 @@ def tournament(
     for number in range(stages):
         states = contest.survey(trees[:4], 8)
         episodes = round(K("E0", 2) * K("EG", 16) ** (number / max(1, stages - 1)))
-        polishing = K("PN", 0.5) if numeric else K("PA", 0.3) * (2 * number >= stages)
+        polishing = (0.5 if numeric else 0.3 * (2 * number >= stages)) if islands > 1 else K("PA", 0.85)
         affordable = contest.episodes(each) * (1 - polishing) / (_GENERATIONS * EPISODES_A_CLIMB)
         episodes = int(np.clip(affordable / islands, 2, episodes))
         count = islands * int(np.clip(affordable / episodes / islands, 1, 64))

@@ -3,6 +3,7 @@
 import importlib
 import tempfile
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ Luggage = tuple[dict[str, str], Folder]  # each source setting with its file's r
 
 def pack(values: dict[str, Any]) -> Luggage:
     """A run's input files, each under a folder that keeps its own folder's name."""
-    sources, contents, paths = {}, {}, input_files(values)
+    sources, contents, paths = dict[str, str](), dict[str, bytes](), input_files(values)
     for name, path in paths.items():
         place = f"{name}/{path.parent.name or 'root'}/{path.name}"
         if name == "statistics":
@@ -41,8 +42,8 @@ def train_cell(values: dict[str, Any], luggage: Luggage | None = None) -> Folder
             out, (sources, contents) = Path(scratch, "run"), luggage or ({}, {})
             for name, content in contents.items():
                 files.write_bytes(Path(scratch, name), content)
-            moved = {name: str(Path(scratch, place)) for name, place in sources.items()}
-            with closing(train_events(Settings(**values | moved | {"jobs": 1}), out, listed=False)) as events:
+            moved: dict[str, Any] = {name: str(Path(scratch, place)) for name, place in sources.items()}
+            with closing(train_events(replace(Settings(**values | moved), jobs=1), out, listed=False)) as events:
                 drain(events)
             return {file.relative_to(out).as_posix(): file.read_bytes() for file in files.within(out)}
     except (Exception, SystemExit) as error:

@@ -44,7 +44,8 @@ def to_html(report: Report) -> str:
                 *map(_tree, drawn),
                 "</div>",
             ]
-    head = f'<meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>{escape(report.title)}</title>'
+    head = '<meta charset="utf-8"><meta name="viewport" content="width=device-width">'
+    head += f"<title>{escape(report.title)}</title>"
     return (
         f'<!doctype html>\n<html lang="en"><head>{head}<style>{_STYLE}</style></head><body>\n'
         + "\n".join(parts)

@@ -1,6 +1,7 @@
 """The debugger: other episodes, what if, editing, and the ways on to exports and checks."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ from tuil.views.style import FAINT, GOOD, WARN, percent, score
 from tuil.views.summary import score_lines
 from tuil_core.analysis.debugger import Debugger
 from tuil_core.analysis.evaluation import RANKS, evaluate
-from tuil_core.errors import InputError
+from tuil_core.errors import InputError, TuilError
 from tuil_core.export import FORMATS
 from tuil_core.exporting import export_tree
 from tuil_core.runs import Run
@@ -33,7 +34,7 @@ class DebugScreen(Stepper):
     BINDINGS = [
         key("w", "what_if", "What if", "Change the state, and see the path move", show=True),
         key("a", "force", "Force", "Force an action, or let the tree play on from a changed state"),
-        key("e", "episode", "Episode", "Choose the worst, median or best of a hundred episodes, or a seed", show=True),
+        key("e", "episode", "Episode", "Choose the worst, median or best of a hundred episodes, or a seed"),
         key("t", "edit", "Edit", "Change the chosen node's threshold or action", show=True),
         key("less_than_sign", "nudge(-1)", "Lower threshold", "Lower the chosen node's threshold a little"),
         key("greater_than_sign", "nudge(1)", "Raise threshold", "Raise the chosen node's threshold a little"),
@@ -102,7 +103,7 @@ class DebugScreen(Stepper):
             return super().action_back()
         return self.update()
 
-    def _choose_action(self, title: str, then: Callable[[Action | None], None], default: str = "") -> None:
+    def _choose_action(self, title: str, then: Callable[[Any], None], default: str = "") -> None:
         actions = self.debugger.schema.actions
 
         def accept(values: dict[str, str]) -> Then:
@@ -118,7 +119,11 @@ class DebugScreen(Stepper):
             self.app.push_screen(Choose(title, dict(options)))
 
     def action_what_if(self) -> None:
-        self.app.push_screen(WhatIf(self.debugger, self.update))
+        def connect() -> None:
+            with suppress(TuilError):  # the path moves without the environment and the expert too
+                _ = self.debugger.task
+
+        self.attempt("Loading", connect, lambda _: self.app.push_screen(WhatIf(self.debugger, self.update)))
 
     def action_force(self) -> None:
         def play_on(action: Action | None) -> None:

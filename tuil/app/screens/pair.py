@@ -44,7 +44,7 @@ class PairScreen(Page):
         )
         shared = (min(lows), max(highs)) if len({run.env_name for run in self.runs}) == 1 else None
         for run, expert, (facts, chart, viewer) in zip(self.runs, experts, self.columns, strict=True):
-            facts.show_lines(*run_lines(run))
+            facts.show_lines(*run_lines(run), figures=True)
             facts.caption(f"{run.env_name} · {run.origin}")
             chart.show(partial(reward_chart, run.rounds, expert, scale=shared))
             viewer.show_tree(run.tree, run.stats())

@@ -106,7 +106,7 @@ class RunsScreen(Page):
     def on_data_table_row_highlighted(self) -> None:
         self.viewer.clear("")
         if isinstance(run := self.chosen, Run):
-            self.facts.show_lines(*run_lines(run))
+            self.facts.show_lines(*run_lines(run), figures=True)
             try:
                 self.viewer.show_tree(run.tree, run.stats())
             except TuilError as error:

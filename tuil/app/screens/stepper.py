@@ -52,7 +52,7 @@ class Stepper(Page):
         key("f", "until('node')", "Until node", "Run until the chosen node fires"),
         key("c", "until('change')", "Until change", "Run until the action changes"),
         key("d", "until('disagree')", "Until disagreement", "Run until the expert disagrees"),
-        key("i", "inspect(-1)", "Inspect", "Show the next of why, node, map, importance and rules", show=True),
+        key("i", "inspect(-1)", "Pane", "Show the next of why, node, map, importance and rules", show=True),
         *(
             key(str(n + 1), f"inspect({n})", f"Show {name}", f"Show the {name} pane")
             for n, name in enumerate(INSPECTORS)
@@ -124,7 +124,7 @@ class Stepper(Page):
         viewer.show_tree(debugger.tree, debugger.insight.stats, debugger.state)
         self.bar.update(self.headline(), layout=False)
         self._draw(self.scene, self._scene)
-        self._draw(self.state, lambda width, height: inspect.state_lines(debugger, width))
+        self._draw(self.state, lambda width, height: inspect.state_lines(debugger, width, height))
         self._draw(self.timeline, lambda width, height: inspect.timeline_lines(debugger, width))
         self._draw(
             self.panes["why"], lambda width, height: why_lines(debugger.explanation, alternative=not self.playing)

@@ -105,11 +105,13 @@ class TrainScreen(FormPage):
             if isinstance(event, Progress):
                 self.progress.say(event.stage, event.fraction)
             elif isinstance(event, Score):
-                self.result.show_lines(Text("The expert's episodes are saved."), *score_lines(event))
+                self.result.show_lines(Text("The expert's episodes are saved."), *score_lines(event), figures=True)
             elif isinstance(event, Started):
                 self.started = event
                 if expert := event.expert_score:
-                    self.result.show_lines(Text(f"The expert {printable(event.expert_name)}:"), *score_lines(expert))
+                    self.result.show_lines(
+                        Text(f"The expert {printable(event.expert_name)}:"), *score_lines(expert), figures=True
+                    )
             elif isinstance(event, RoundFinished):
                 self.rounds.append(event.round)
         if finished := [event for event in events if isinstance(event, RoundFinished)]:
@@ -144,7 +146,7 @@ class TrainScreen(FormPage):
         button.disabled = False
         self.refresh_bindings()
         if not self.failure:
-            self.result.show_lines(*run_lines(run))
+            self.result.show_lines(*run_lines(run), figures=True)
             self.progress.say(f"Saved as {run.name}")
             if self.form.values == self._trained:  # not while the next run is being typed
                 button.focus()

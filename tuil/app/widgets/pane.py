@@ -10,6 +10,7 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from tuil.views.style import FAINT
+from tuil.views.summary import fitted
 from tuil_core.errors import printable
 
 Draw = Callable[[int, int], Sequence[Text]]
@@ -38,8 +39,8 @@ class Pane(ScrollView, can_focus=True):
             self._draw, self._shown = draw, depends_on
             self.redraw()
 
-    def show_lines(self, *lines: Text) -> None:
-        self.show(lambda width, height: lines)
+    def show_lines(self, *lines: Text, figures: bool = False) -> None:
+        self.show(lambda width, height: fitted(list(lines), width) if figures else lines)
 
     def show_hint(self, hint: str) -> None:
         self.show(lambda width, height: Text(printable(hint), FAINT).wrap(self.app.console, width)[:])

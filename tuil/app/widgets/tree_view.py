@@ -11,7 +11,7 @@ from textual.message import Message
 
 from tuil.app.widgets.pane import Pane
 from tuil.views.style import ACCENT
-from tuil.views.tree import Row, folds_to_fit, outline, row_text, size_text
+from tuil.views.tree import Row, diagram, folds_to_fit, outline, row_text, size_text
 from tuil_core.schema import Array
 from tuil_core.tree import Tree
 from tuil_core.tree.stats import NodeStats
@@ -58,7 +58,7 @@ class TreeView(Pane):
             self.folded -= opening
             self._outline()
         self.caption(size_text(tree))
-        self.show(lambda width, height: _Rows(self, width))
+        self.show(lambda width, height: _Rows(self, tree, width, height))
         if self.active and self.active != before:
             self._reveal(next(node for node in reversed(self.active) if node in self._places))
 
@@ -88,11 +88,9 @@ class TreeView(Pane):
         text = row_text(self.shown, row, self.stats, self.state if lit else None, width - 1)
         text = Text.assemble(("▶" if lit else " ", ACCENT), text)
         if row.node == self.cursor and (self.has_focus or self.state is not None):
-            text.stylize(
-                "reverse" if self.has_focus else "underline",
-                1 + len(row.guide),
-                1 + len(row.guide) + len(text.plain[1 + len(row.guide) :].split("  ")[0]),
-            )
+            start = 1 + len(row.guide)
+            end = start + len(text.plain[start:].split("  ")[0])
+            text.stylize("reverse" if self.has_focus else "underline", start, end)
         return text
 
     def on_focus(self) -> None:
@@ -129,11 +127,16 @@ class TreeView(Pane):
 
 
 class _Rows(Sequence[Text]):
-    def __init__(self, view: TreeView, width: int) -> None:
-        self.view, self.width = view, width
+    """The outline and, where there is room below it, the diagram."""
+
+    def __init__(self, view: TreeView, tree: Tree, width: int, height: int) -> None:
+        self.view, self.width, spare = view, width, height - len(view.rows)
+        drawn = diagram(tree, view.active, width, spare - 1) if len(tree) > 1 else []
+        self.below = [Text()] * ((spare + 1 - len(drawn)) // 2) + drawn if drawn else []
 
     def __len__(self) -> int:
-        return len(self.view.rows)
+        return len(self.view.rows) + len(self.below)
 
     def __getitem__(self, place: Any) -> Any:
-        return self.view.line(place, self.width)
+        extra = place - len(self.view.rows)
+        return self.view.line(place, self.width) if extra < 0 else self.below[extra]

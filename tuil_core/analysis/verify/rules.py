@@ -27,7 +27,7 @@ def read_rules(path: Path) -> list[str]:
     content = files.read_toml(path)
     if unknown := set(content) - {"rules", "rule"}:
         raise InputError(f"{path} has the unknown key {min(unknown)!r}.", _FORM)
-    texts = []
+    texts: list[str] = []
     for item in (item for value in content.values() for item in (value if isinstance(value, list) else [value])):
         if isinstance(item, dict) and "then" in item and set(item) <= {"name", "when", "then"}:
             item = f"when {item['when']} then {item['then']}" if "when" in item else f"always {item['then']}"

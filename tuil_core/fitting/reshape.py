@@ -1,0 +1,87 @@
+"""Changes to a tree's shape that lower its cost, which refining its nodes one by one cannot make."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from tuil_core.fitting.cart import Cart
+from tuil_core.fitting.data import Dataset
+from tuil_core.fitting.tao import refine, total_loss
+from tuil_core.schema import Array
+from tuil_core.tree import Leaf, Test, Tree, float32_below
+from tuil_core.tree.tree import MAX_DEPTH
+
+_MOVES, _TRIED = 6, 3
+
+
+def extend(tree: Tree, data: Dataset, limits: Cart) -> Tree:
+    """Split the costliest leaves, one after another, up to the limits."""
+    stump, actions = replace(limits, max_nodes=3), tree.schema.actions
+    for _ in range(((limits.max_nodes or 0) - len(tree)) // 2):
+        leaves = tree.apply(data.observations)
+        losses = np.bincount(leaves, data.losses(tree.act(data.observations), actions), len(tree))
+        losses[np.array(tree.depths) >= (limits.max_depth or MAX_DEPTH)] = 0
+        if not losses.any():
+            break
+        tree = tree.with_subtree(worst := int(losses.argmax()), stump.fit(data.take(leaves == worst)).nodes)
+    return tree
+
+
+def restructure(tree: Tree, data: Dataset, limits: Cart) -> Tree:
+    """Trade the least useful test for a new one above any node, with a leaf on its other side, while that pays."""
+    if tree.schema.actions.continuous or len(tree) < 3:
+        return tree
+    data, loss = data.with_costs(tree.schema.actions), total_loss(tree, data)
+    order = np.argsort(data.observations.T, axis=1)
+    for _ in range(_MOVES):
+        grown = [new for _, new in sorted(_insertions(tree, data, order), key=lambda item: -item[0])[:_TRIED]]
+        trimmed = (new if len(new) <= (limits.max_nodes or 0) else _without_weakest(new, data) for new in grown)
+        legal = [new for new in trimmed if new.depth <= (limits.max_depth or MAX_DEPTH) and new != tree]
+        best = min(legal, key=lambda new: total_loss(new, data), default=tree)
+        best = refine(best, data, oblique=False, passes=1)
+        if (lower := total_loss(best, data)) >= 0.998 * loss:
+            break
+        tree, loss = best, lower
+    return tree
+
+
+def _insertions(tree: Tree, data: Dataset, order: Array) -> Iterator[tuple[float, Tree]]:
+    """For each node, the most that one new test and leaf above it can save. `order` sorts the rows by each feature."""
+    assert data.costs is not None
+    schema, leaves = tree.schema, tree.apply(data.observations)
+    savings = np.ascontiguousarray((data.losses(tree.act(data.observations), schema.actions)[:, None] - data.costs).T)
+    waiting = [(0, order)]
+    while waiting:
+        place, rows = waiting.pop()
+        if rows.shape[1] < 2:
+            continue
+        best = (0.0, 0, 0.0, 0, 0)
+        for feature, ranked in enumerate(rows):
+            values, sums = data.observations[ranked, feature], savings.take(ranked, axis=1).cumsum(axis=1)
+            if len(cuts := np.flatnonzero(values[:-1] < values[1:])):
+                sides = np.array([sums[:, cuts], sums[:, -1:] - sums[:, cuts]])
+                side, action, cut = map(int, np.unravel_index(sides.argmax(), sides.shape))
+                pair = values[cuts[cut] : cuts[cut] + (1 if schema.features[feature].integer else 2)]
+                best = max(best, (sides[side, action, cut], feature, pair.mean(dtype=np.float64), side, action))
+        saved, feature, threshold, side, action = best
+        if saved > 0:
+            branches = [(Leaf(schema.actions.values[action]),), tree.subtree(place)]
+            test = Test.on(feature, float32_below(threshold))
+            yield saved, tree.with_subtree(place, (test, *branches[side], *branches[1 - side]))
+        if isinstance(tree.nodes[place], Test):
+            true, false = tree.children(place)
+            left = leaves[rows] < false
+            waiting += [(true, rows[left].reshape(len(rows), -1)), (false, rows[~left].reshape(len(rows), -1))]
+
+
+def _without_weakest(tree: Tree, data: Dataset) -> Tree:
+    """The tree less the leaf, and the test above it, whose states lose least under the other branch."""
+    leaves = tree.apply(data.observations)
+
+    def cut(leaf: int) -> tuple[float, Tree]:
+        parent, here = tree.parents[leaf], data.take(leaves == leaf)
+        smaller = tree.with_subtree(parent, tree.subtree(sum(tree.children(parent)) - leaf))
+        return total_loss(smaller, here) - total_loss(tree, here), smaller
+
+    return min((cut(leaf) for leaf, _ in tree.leaves()), key=lambda item: item[0])[1]
