@@ -104,7 +104,10 @@ class Workers:
                 if self._jobs > 1 and self.world.simulator.width > 1:
                     cloudpickle.loads(packed := cloudpickle.dumps(self.world))
                     self._pool = loky.ProcessPoolExecutor(
-                        self._jobs, initializer=_start_worker, initargs=(packed, files_run, os.getpid()), env=_ONE_THREAD
+                        self._jobs,
+                        initializer=_start_worker,
+                        initargs=(packed, files_run, os.getpid()),
+                        env=_ONE_THREAD,
                     )
             self._jobs = self._jobs if self._pool else 1
         return self._pool is not None

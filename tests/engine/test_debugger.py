@@ -62,7 +62,7 @@ def test_the_ranked_episodes_are_in_order(pole_run):
     for rank in ("worst", "median", "best"):
         debugger.load_rank(rank)
         totals.append(debugger.episode.total)
-    assert totals == sorted(debugger.task.validate(debugger.tree))[::50] + [debugger.task.validate(debugger.tree).max()]
+    assert totals == np.sort(debugger.task.validate(debugger.tree))[[0, 50, 99]].tolist()
 
 
 @pytest.mark.parametrize("env", ["CartPole-v1", "FrozenLake-v1", "LunarLander-v3"])

@@ -18,6 +18,7 @@ from tuil_core.tree import Leaf, Test, Tree
 
 SCHEMA = plain_schema()
 SPACE = Space(SCHEMA, np.zeros(3, dtype=np.float32), np.array([1.0, 2.0, 0.5]))
+WORDS = "if then x y left > <= = is not and or , + - * 1 0.5 ( the action always"
 RULE = "when `pole_angle > 0.1` and `pole_angular_velocity > 0`, the action is `push_right`"
 trees = st.builds(random_tree, st.just(SCHEMA), st.integers(1, 8), st.integers(0, 999), st.booleans())
 
@@ -98,8 +99,7 @@ def test_a_bad_rule_is_explained(text, words):
 
 @given(
     st.lists(
-        st.sampled_from(["if", "then", "x", "y", "left", ">", "<=", "=", "is", "not", "and", "or", ",", "+", "-", "*", "1", "0.5", "(", "the", "action", "always"])
-        | st.text(max_size=3),
+        st.sampled_from(WORDS.split()) | st.text(max_size=3),
         max_size=12,
     )
 )
