@@ -103,10 +103,11 @@ class Workers:
             with suppress(Exception):  # a user's object may hold a lock or a socket
                 if self._jobs > 1 and self.world.simulator.width > 1:
                     cloudpickle.loads(packed := cloudpickle.dumps(self.world))
+                    inputs = packed, files_run, os.getpid()
                     self._pool = loky.ProcessPoolExecutor(
                         self._jobs,
                         initializer=_start_worker,
-                        initargs=(packed, files_run, os.getpid()),
+                        initargs=inputs,
                         env=_ONE_THREAD,
                     )
             self._jobs = self._jobs if self._pool else 1

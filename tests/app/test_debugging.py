@@ -1,10 +1,10 @@
 from pathlib import Path
 
 import pytest
-
-import tuil_core
 from driving import answer, debugging, press, screen_text, until
 from helpers import AWKWARD, BALANCER, WORLDS, on, planted, walk
+
+import tuil_core
 from tuil.views.inspect import map_lines, node_lines, state_lines, timeline_lines
 from tuil.views.scenes import has_scene, scene
 from tuil_core.envs.catalog import SUGGESTED

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-
-import tuil_core
 from driving import answer, press, screen_text, until
 from helpers import AGENTS, POLE
+
+import tuil_core
 from tuil.app.main import TuilApp
 from tuil.views.charts import reward_chart
 from tuil_core.records import Round

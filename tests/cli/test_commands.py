@@ -7,9 +7,9 @@ import time
 from pathlib import Path
 
 import pytest
+from helpers import AGENTS, BALANCER, POLE, TUIL, planted
 
 import tuil_core
-from helpers import AGENTS, BALANCER, POLE, TUIL, planted
 from tuil_core.settings import flag
 
 FLAGS = [word for name, value in POLE.items() for word in (flag(name), str(value))]

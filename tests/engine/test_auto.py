@@ -16,7 +16,7 @@ def test_it_finds_the_shortest_path_with_five_nodes(cliff_run):
 def test_search_beats_the_expert_whatever_the_cores():
     alone, pooled = (tuil_core.train(**CAR, max_nodes=7, budget=3e7, jobs=jobs) for jobs in (1, 2))
     assert alone.tree == pooled.tree
-    assert alone.result.score.mean > alone.result.expert_score.mean + 8
+    assert alone.result.score.mean > alone.result.expert_score.interval[1] + 2
     assert all(len(exact(test.threshold).strip("-0.")) <= 5 for _, test in alone.tree.tests())
 
 

@@ -5,11 +5,11 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
+from helpers import AGENTS, simulator_of
 from hypothesis import given
 from hypothesis import strategies as st
 
 import tuil_core
-from helpers import AGENTS, simulator_of
 from tuil_core import InputError, Settings
 from tuil_core.demos.load import load_recordings
 
@@ -99,16 +99,15 @@ def test_imitations_episodes_are_aligned_one_by_one():
 
 def test_minari(monkeypatch, tmp_path):
     import minari
+    from minari.data_collector import EpisodeBuffer
 
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path / "minari"))
-    env, seen = minari.DataCollector(gym.make("CartPole-v1")), []
-    for seed in range(3):
-        observation, done = env.reset(seed=seed)[0], False
-        while not done:
-            seen.append(observation)
-            observation, _, done, *_ = env.step(int(observation[2] > 0))
+    episodes = np.random.default_rng(0).normal(size=(3, 6, 4)).astype(np.float32)
+    ends = {"rewards": [1] * 5, "terminations": [False] * 4 + [True], "truncations": [False] * 5}
+    buffers = [EpisodeBuffer(observations=rows, actions=(rows[:-1, 2] > 0).astype(int), **ends) for rows in episodes]
+    seen = episodes[:, :-1].reshape(-1, 4)
     with warnings.catch_warnings(action="ignore"):
-        env.create_dataset("pole/lean-v0")
+        minari.create_dataset_from_buffers("pole/lean-v0", buffers, env=gym.make("CartPole-v1"))
     for source in ("pole/lean-v0", tmp_path / "minari/pole/lean-v0"):
         data = read(source, "CartPole-v1").data
         assert (data.observations == seen).all()

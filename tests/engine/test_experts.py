@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
+from helpers import FIXTURES, POLE, simulator_of
 from onnx import helper, numpy_helper
 
 import tuil_core
-from helpers import FIXTURES, POLE, simulator_of
 from tuil_core import InputError, Settings
 from tuil_core.errors import import_extra
 from tuil_core.experts.load import load_expert

@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from helpers import AGENTS, FIXTURES, POLE, TUIL
 from hypothesis import given
 from hypothesis import strategies as st
 
 import tuil_core
-from helpers import AGENTS, FIXTURES, POLE, TUIL
 from tuil_core import Debugger, InputError, Settings, WorkError, list_runs, load_run
 from tuil_core.runs import scan_runs
 from tuil_core.settings import OPTIONS

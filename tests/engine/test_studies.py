@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from helpers import AGENTS, FIXTURES, POLE, QUICK, TUIL
 
 import tuil_core
-from helpers import AGENTS, FIXTURES, POLE, QUICK, TUIL
 from tuil_core import InputError, load_run
 from tuil_core.study import paper
 from tuil_core.study.plan import Plan

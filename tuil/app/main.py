@@ -98,7 +98,8 @@ class TuilApp(App[None]):
 
     def _commands(self, screen: Screen[Any]) -> list[Binding]:
         """The help and the command palette both come from the bindings."""
-        declared = (binding for kind in type(screen).__mro__ for binding in vars(kind).get("BINDINGS", ()))
+        kinds = [*(kind for kind in reversed(type(screen).__mro__) if kind is not Page), Page]
+        declared = (binding for kind in kinds for binding in vars(kind).get("BINDINGS", ()))
         return [binding for binding in (*declared, *self.BINDINGS) if isinstance(binding, Binding) and binding.id]
 
     def action_help(self) -> None:

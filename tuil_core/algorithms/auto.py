@@ -7,6 +7,7 @@ from dataclasses import replace
 from tuil_core.algorithms import ladder
 from tuil_core.algorithms.learner import Candidate
 from tuil_core.events import Progress
+from tuil_core.schema import Array
 from tuil_core.scores import paired_z
 from tuil_core.search.contest import Allowance, Contest, Nodes
 from tuil_core.search.moves import Limits
@@ -48,15 +49,20 @@ class _Auto:
             yield replace(self.latest, progress=_IMITATED * number / (number + 4))
             if task.seconds > 0.4 * self.limit:
                 break
-        imitated.sort(key=lambda tree: (-task.validate(tree).mean(), len(tree)))
-        self.found = [tree.nodes for tree in imitated]
+        self.found = sorted((tree.nodes for tree in imitated), key=self._shortfall)
         if self.budget:
-            yield from self._search(len(imitated[0]))
+            yield from self._search(len(self.found[0]))
             yield Progress("Simplifying", _SEARCHED)
             yield from self._finalists()
 
     def _offer(self, tree: Tree, stage: str, progress: float, *, finalist: bool = False) -> Candidate:
         return replace(self.latest, grown=tree, stage=stage, progress=progress, finalist=finalist)
+
+    def _validate(self, tree: Nodes) -> Array:
+        return self.task.validate(Tree(self.task.schema, tree))
+
+    def _shortfall(self, tree: Nodes) -> tuple[float, int]:
+        return -self._validate(tree).mean(), len(tree)
 
     def _search(self, needed: int) -> Iterator[Candidate]:
         """With a size, one tournament at it. Without, one at each size that imitation suggests may matter."""
@@ -67,12 +73,14 @@ class _Auto:
         enough = next(size for size in rungs if size >= min(rungs[-1], max(needed, ladder.ALWAYS_TRIED)))
         sizes = rungs[-1:] if settings.max_nodes else [size for size in rungs if size <= enough]
         sizes = sizes[-5:] if task.simulator.batched else sizes[-2:]
-        stages, weights = 6 if len(sizes) == 1 else 3, [min(size - 2, 7) + 1 for size in sizes]
+        stages = (6 if len(sizes) == 1 else 3) if task.simulator.batched else (3 if len(sizes) == 1 else 2)
+        weights = [min(size - 1, 8) for size in sizes]
         for place, size in enumerate(sizes):
             seconds = max(0.0, 0.85 * self.limit - task.seconds) * weights[place] / sum(weights[place:])
             steps = 0.9 * self.budget * weights[place] / sum(weights) * min(1, _LARGEST_SEARCHED / size) ** 2
             limits = Limits(size, settings.max_depth, settings.splits == "oblique")
-            if not (starts := [tree for tree in self.found if len(tree) <= size][:24]) or not seconds:
+            starts = sorted((tree for tree in dict.fromkeys(self.found) if len(tree) <= size), key=self._shortfall)
+            if not starts or not seconds:
                 continue
             stages_run = tournament(self.contest, starts, limits, Allowance(steps, seconds), stages, task.expert_level)
             for stage, (trees, settled) in enumerate(stages_run, start=1):
@@ -96,6 +104,8 @@ class _Auto:
             if contest.exhausted or paired_z(task.validate(tree), task.validate(best)) < -3:
                 break
         pool, chosen = [*self.found, *pruned], dict[int, Tree]()
+        if self.settings.max_nodes and not task.simulator.batched:  # too slow to tidy what cannot win
+            pool = [tree for tree in pool if paired_z(self._validate(tree), self._validate(best.nodes)) >= -2]
         record = -math.inf
         for size in sorted(set(map(len, pool))):
             ranked, returns = contest.rank([tree for tree in pool if len(tree) == size][:4], episodes / 2)

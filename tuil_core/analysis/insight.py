@@ -77,7 +77,7 @@ class Insight:
 
     @cached_property
     def importance(self) -> Array:
-        """Each feature's share in deciding the tree's own action. A sum divides its gain by how much each term varies."""
+        """Each feature's share in deciding the tree's own action. A sum's gain goes to its terms as they vary."""
         own = Insight(self.tree, Dataset.unweighted(self.data.observations, self.tree.act(self.data.observations)))
         shares = np.zeros(len(self.tree.schema.features))
         spread = self.data.observations.std(axis=0) if len(self.data) else shares

@@ -1,6 +1,7 @@
 """What every simulator offers: many episodes stepped at once, which can be saved and restored."""
 
 from abc import ABC, abstractmethod
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -79,7 +80,10 @@ class Simulator(ABC):
 def uniforms(seeds: Array, count: int) -> tuple[Array, Array]:
     """The first `count` draws of Gymnasium's generator for each distinct seed, and each seed's row among them."""
     distinct, rows = np.unique(seeds, return_inverse=True)
-    draws = np.empty((len(distinct), count))
-    for row, seed in zip(draws, distinct.tolist(), strict=True):
-        np.random.default_rng(seed).random(out=row)
-    return draws, rows
+    return np.array([_draws(seed, count) for seed in distinct.tolist()]), rows
+
+
+@lru_cache(maxsize=2_048)
+def _draws(seed: int, count: int) -> Array:
+    """Making a generator takes as long as hundreds of steps, and validation and test seeds come back."""
+    return np.random.default_rng(seed).random(count)

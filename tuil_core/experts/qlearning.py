@@ -177,10 +177,12 @@ def _choices(actions: Actions) -> Array:
     return actions.batch(list(itertools.product(*np.linspace(actions.low, actions.high, 3).T)))
 
 
-def _random_play(simulator: Simulator, episodes: int, rng: np.random.Generator) -> Episodes:
+def _random_play(simulator: Simulator, episodes: int, rng: np.random.Generator, limit: int = 0) -> Episodes:
     choices = _choices(simulator.schema.actions)
     seeds = training_seeds(rng, episodes)
-    return play(simulator, lambda _, live, step: choices[rng.integers(len(choices), size=len(live))], seeds, episodes)
+    return play(
+        simulator, lambda _, live, step: choices[rng.integers(len(choices), size=len(live))], seeds, episodes, limit
+    )
 
 
 def _tiles(simulator: Simulator, recipe: Recipe, rng: np.random.Generator) -> Tiles:
@@ -199,6 +201,6 @@ def _tiles(simulator: Simulator, recipe: Recipe, rng: np.random.Generator) -> Ti
 
 def _fingerprint(simulator: Simulator, recipe: Recipe) -> str:
     """Names the cache file after how the environment behaves, so that a changed one never gets a stale expert."""
-    played = _random_play(simulator, 8, np.random.default_rng(0)).steps
+    played = _random_play(simulator, 16, np.random.default_rng(0), min(50, simulator.horizon)).steps
     facts = (SEED, recipe, simulator.identity, simulator.horizon, simulator.observation_space, simulator.action_space)
     return hashlib.sha256(repr(facts).encode() + played.observations.tobytes() + played.rewards.tobytes()).hexdigest()

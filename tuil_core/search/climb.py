@@ -11,7 +11,7 @@ from tuil_core.tree.simplify import simplify
 
 _FIELDS = (32, 8, 2)  # the changes to one tree that run in each heat
 EPISODES_A_CLIMB = 4 * _FIELDS[0]  # for one tree and one generation, at one episode in the first heat
-_CONVINCING = 0.5  # standard errors
+_CONVINCING = 0.5  # standard errors; none for a smaller tree, and twice as many for a larger
 
 
 def climb(contest: Contest, trees: list[Nodes], moves: Moves, episodes: int, level: float) -> list[Nodes]:
@@ -24,10 +24,9 @@ def climb(contest: Contest, trees: list[Nodes], moves: Moves, episodes: int, lev
         winners = _race(contest, [[moves.mutate(tree) for _ in range(_FIELDS[0])] for tree in trees], episodes)
         new, old = np.split(contest.returns([*winners, *trees], episodes * _FIELDS[0] // 2), 2)
         for place, winner in enumerate(winners):
-            growth = np.sign(_size(winner) - _size(trees[place]))
-            if paired_z(new[place], old[place]) >= _CONVINCING * (1 + growth) - 1e-9 * (growth <= 0) or (
-                growth <= 0 and (new[place] == old[place]).all()
-            ):
+            growth = np.sign(len(winner) - len(trees[place]))
+            neutral = growth <= 0 and (new[place] == old[place]).all()
+            if neutral or paired_z(new[place], old[place]) >= _CONVINCING * (1 + growth):
                 trees[place] = simplify(winner)
         best = old[old.mean(axis=1).argmax()]
         settled = settled + 1 if level <= best.min() == best.max() <= record else 0
@@ -46,7 +45,3 @@ def _race(contest: Contest, fields: list[list[Nodes]], episodes: int) -> list[No
         fields = [[field[place] for place in places] for field, places in zip(fields, order.tolist(), strict=True)]
         totals = np.take_along_axis(totals, order, axis=1)
     return [field[0] for field in fields]
-
-
-def _size(tree: Nodes) -> int:
-    return len(tree)

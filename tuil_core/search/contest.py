@@ -15,7 +15,7 @@ from tuil_core.workers import Arena
 
 Nodes = tuple[Node, ...]
 
-# What a batch simulator spends besides stepping, in steps, so that a budget takes a similar time on any task.
+# What a search spends besides stepping, in steps, so that a budget takes a similar time on any task.
 _PER_TICK, _PER_TREE, _PER_EPISODE, _PER_SEED = 700, 500, 8, 200
 _SURVEYED = 2_000
 
@@ -50,10 +50,10 @@ class Contest:
 
     def play(self, trees: Sequence[Nodes], seeds: Array, record: int = 0, limit: int = 0) -> Episodes:
         played = self.arena.play(trees, seeds, record, limit)
-        self.spent += played.lengths.sum()
+        self.spent += played.lengths.sum() + _PER_EPISODE * len(played.lengths)
         if self.simulator.batched:
-            overheads = (played.lengths.max(), len(trees), len(played.lengths), len(seeds))
-            self.spent += np.dot(overheads, (_PER_TICK, _PER_TREE, _PER_EPISODE, _PER_SEED))
+            overheads = (played.lengths.max(), len(trees), len(seeds))
+            self.spent += np.dot(overheads, (_PER_TICK, _PER_TREE, _PER_SEED))
         return played
 
     def returns(self, trees: Sequence[Nodes], episodes: int, *, hasty: bool = False) -> Array:
