@@ -47,9 +47,9 @@ class Selection:
         contenders = self.finalists or self._contenders()
         if len(contenders) == 1 or not self._by_return:
             return max(contenders, key=self._merit)
-        count = settings.validation_episodes * (3 if task.simulator.batched else 1)
+        count = settings.validation_episodes * (3 if task.quick else 1)
         if self.finalists:
-            count = max(count, 3_000 if task.simulator.batched else 150)
+            count = max(count, 3_000 if task.quick else 150)
         seeds = validation_seeds(settings.seed, count, skip=settings.validation_episodes)
         more = Arena(task.workers).returns([round_.tree.nodes for round_ in contenders], seeds)
         returns = np.hstack([[round_.returns for round_ in contenders], more])

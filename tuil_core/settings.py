@@ -126,7 +126,7 @@ class Settings:
         "int",
         "Training",
         "Fresh episodes behind the reported return.",
-        "1000; adapter 100",
+        "1000; slow 100",
         low=2,
         high=1_000_000,
     )

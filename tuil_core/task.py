@@ -28,6 +28,7 @@ Value = TypeVar("Value")
 
 _FEWEST_EPISODES = 32  # that one round's states are drawn from
 _EXPERT_VALIDATION, _EXPERT_TEST = 20, 100  # episodes behind the agreement figures
+_MANY_TESTS, _FEW_TESTS, _BRIEF = 1_000, 100, 20  # few only where episodes are slow, and longer than this
 _MOST_COMPARED = 20_000  # states behind one agreement figure
 
 
@@ -93,7 +94,13 @@ class Task:
 
     def score_expert(self) -> None:
         """Play the expert once, for its return and for the states on which trees are compared with it."""
-        first, tests = _EXPERT_VALIDATION, self.test_seeds[: None if self.expert.cheap else _EXPERT_TEST]
+        if self.settings.test_episodes is None:
+            length = self.workers.play(by_expert, validation_seeds(self.settings.seed, 5)).lengths.mean()
+            self.settings = replace(self.settings, test_episodes=_MANY_TESTS if length < _BRIEF else _FEW_TESTS)
+        first, tests = (
+            _EXPERT_VALIDATION,
+            self.test_seeds[: None if self.expert.cheap or not self.simulator.batched else _EXPERT_TEST],
+        )
         seeds = np.concatenate([validation_seeds(self.settings.seed, first), tests])
         played = self.workers.play(by_expert, seeds, record=first + _EXPERT_TEST)
         self.expert_score = Score.of(played.returns[first:], played.capped[first:])
@@ -102,6 +109,11 @@ class Task:
             states = Dataset.unweighted(played.steps.observations, played.steps.actions)
             parts = (states.take(rows) for rows in (played.steps.episode < first, played.steps.episode >= first))
             self.validation_rows, self.test_rows = (part.thinned(_MOST_COMPARED) for part in parts)
+
+    @property
+    def quick(self) -> bool:
+        """Whether thousands of episodes are affordable."""
+        return self.simulator.batched or self._episode_length < _BRIEF
 
     def agreement(self, tree: Tree, rows: Dataset) -> float | None:
         """The share of the rows on which the tree takes the labelled action."""
@@ -154,7 +166,8 @@ def open_task(settings: Settings) -> Generator[Progress, None, Task]:
         assert recordings is not None
         return Task(settings, recordings.schema, None, recordings)
     simulator.steps = 0
-    settings = replace(settings, test_episodes=settings.test_episodes or (1_000 if simulator.batched else 100))
+    if settings.test_episodes is None and (simulator.batched or expert is None):  # else its episodes decide
+        settings = replace(settings, test_episodes=_MANY_TESTS if simulator.batched else _FEW_TESTS)
     return Task(settings, simulator.schema, World(simulator, expert), recordings)
 
 

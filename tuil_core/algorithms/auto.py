@@ -17,7 +17,7 @@ from tuil_core.tree import Tree
 from tuil_core.workers import Arena
 
 # Steps for the search, by (batch simulator, size given).
-BUDGETS = {(True, False): 170e6, (True, True): 450e6, (False, False): 2e6, (False, True): 3e6}
+BUDGETS = {(True, False): 130e6, (True, True): 450e6, (False, False): 2e6, (False, True): 3e6}
 _STEPS_A_SECOND = {True: 30e6, False: 0.1e6}  # what a time limit is planned for; the clock has the last word
 _IMITATED, _SEARCHED = 0.15, 0.9  # progress at the end of each part
 _LARGEST_SEARCHED = 127

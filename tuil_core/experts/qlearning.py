@@ -114,7 +114,7 @@ def learn(simulator: Simulator, recipe: Recipe) -> Generator[Progress, None, QEx
         yield Progress("Training the Q-learning expert, once", done / recipe.rounds)
         intended = np.zeros((episodes, simulator.horizon), dtype=np.int16)
         played = play(simulator, _explorer(expert, recipe, intended, rng), training_seeds(rng, episodes), episodes)
-        episodes = int(np.clip(recipe.steps / played.lengths.mean(), 4, 4_000))
+        episodes = int(np.clip(recipe.steps / played.lengths.mean(), 4, 4_000 if simulator.batched else 1_500))
         fresh = _transitions(expert, played, intended)
         memory = [np.concatenate(pair)[-_MEMORY:] for pair in zip(memory, fresh, strict=True)] if memory else fresh
         _replay(expert, memory, recipe, recipe.rate * (1 - 0.8 * done / recipe.rounds), rng)

@@ -1,7 +1,7 @@
 """Takes out of a tree whatever its return does not need: branches, terms and digits."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 import numpy as np
@@ -15,7 +15,7 @@ from tuil_core.tree import Leaf, Node, Test, Tree, float32, float32_below
 _TOLERANCES = (0.0, 0.001, 0.004, 0.015, 0.06, 0.25)  # shares of the states that may get another action
 _HARDLY_WORSE = 0.5  # standard errors
 _PRUNINGS_RACED = 8
-_MOST_SINGLED_OUT = 16
+_MOST_SINGLED_OUT, _LARGEST_CUT = 16, 63
 
 
 def plain(tree: Tree, states: Array) -> Tree:
@@ -35,13 +35,23 @@ def prunings(contest: Contest, tree: Tree, episodes: float) -> Iterator[Tree]:
     """Ever smaller trees: each time, the best way to let a test give way to one of its branches."""
     states = contest.survey([tree.nodes], 32)
     while len(tree) > 3:
-        taken = tree.act(states)
-        cuts = [
-            tree.with_subtree(place, tree.subtree(child)) for place, _ in tree.tests() for child in tree.children(place)
-        ]
-        cuts.sort(key=lambda cut: _changed(cut, states, taken))
+        cuts = _cuts(tree, states)
         ranked, _ = contest.rank([cut.simplified().nodes for cut in cuts[:_PRUNINGS_RACED]], episodes)
         yield (tree := Tree(tree.schema, ranked[0]))
+
+
+def _cuts(tree: Tree, states: Array) -> list[Tree]:
+    """Each way to let a test give way to one of its branches, those that change fewest actions first."""
+    taken, pairs = tree.act(states), ((place, child) for place, _ in tree.tests() for child in tree.children(place))
+    cuts = (tree.with_subtree(place, tree.subtree(child)) for place, child in pairs)
+    return sorted(cuts, key=lambda cut: _changed(cut, states, taken))
+
+
+def _without_idle_tests(tree: Tree, states: Array) -> Tree:
+    taken = tree.act(states)
+    while 1 < len(tree) <= _LARGEST_CUT and not _changed(cut := _cuts(tree, states)[0], states, taken):
+        tree = cut
+    return tree
 
 
 def shorten(contest: Contest, tree: Tree, episodes: int) -> Tree:
@@ -49,21 +59,22 @@ def shorten(contest: Contest, tree: Tree, episodes: int) -> Tree:
     states = contest.survey([tree.nodes], 32)
     tree = plain(tree, states)
     seeds = training_seeds(contest.rng, episodes)
+    original = contest.play([tree.nodes], seeds).returns
+
+    def first_good(versions: Iterable[Tree]) -> Tree:
+        if contest.exhausted or not (tried := [version for version in dict.fromkeys(versions) if version != tree]):
+            return tree
+        returns = contest.play([version.nodes for version in tried], seeds).returns.reshape(len(tried), -1)
+        pairs = zip(tried, returns, strict=True)
+        return next((version for version, row in pairs if paired_z(row, original) >= -_HARDLY_WORSE), tree)
+
+    tree = first_good([_without_idle_tests(tree, states)])
     places = [
         place for place, node in enumerate(tree.nodes) if isinstance(node, Test) or tree.schema.actions.continuous
     ]
     singly = [[place] for place in places] if contest.simulator.batched and len(places) <= _MOST_SINGLED_OUT else []
-    original = contest.play([tree.nodes], seeds).returns
     for group in (places, *singly):
-        versions = dict.fromkeys(_shortened(tree, group, states, tolerance) for tolerance in reversed(_TOLERANCES))
-        if not contest.exhausted and (tried := [version for version in versions if version != tree]):
-            returns = contest.play([version.nodes for version in tried], seeds).returns.reshape(len(tried), -1)
-            good = (
-                version
-                for version, row in zip(tried, returns, strict=True)
-                if paired_z(row, original) >= -_HARDLY_WORSE
-            )
-            tree = next(good, tree)
+        tree = first_good([_shortened(tree, group, states, tolerance) for tolerance in reversed(_TOLERANCES)])
     return plain(tree, states)
 
 
