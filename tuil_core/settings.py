@@ -102,6 +102,12 @@ class Settings:
         high=1_000,
         algorithms=("aggrevate", "viper", "hybrid"),
     )
+    expert_bias: float = _setting(
+        1.0,
+        *("float", "Training", "How far AggreVaTe leans to the expert's action. 0 uses the raw costs."),
+        high=1_000,
+        algorithms=("aggrevate", "hybrid"),
+    )
     query_expert: bool = _setting(
         None, "flag", "Training", "GAIL also gets the expert's labels on the tree's states.", algorithms=("gail",)
     )

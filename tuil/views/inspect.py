@@ -51,8 +51,8 @@ def state_lines(debugger: Debugger, width: int, height: int) -> list[Text]:
     names, units = _names(schema.names, width // 2), max(len(feature.unit) for feature in schema.features)
     room = max(0, width - len(names[0]) - units - 12)
     rows = min(3, (height - len(lines)) // len(names))
-    shown = room * (2 if rows > 1 else 1)
-    history, (low, high) = episode.observations[max(0, step + 1 - shown) : step + 1], debugger.extent
+    recent = room * (2 if rows > 1 else 1)
+    history, (low, high) = episode.observations[max(0, step + 1 - recent) : step + 1], debugger.extent
     outside = debugger.explanation.outside
     for index, (feature, name) in enumerate(zip(schema.features, names, strict=True)):
         value, mark = f" {feature_value(feature, state[index]):>9}", "⚠" if feature.name in outside else " "

@@ -12,18 +12,20 @@ from tuil_core.algorithms.viper import stakes
 from tuil_core.fitting.data import Dataset
 from tuil_core.task import Task
 
+_TIE_BREAK = 1e-3
+
 
 def collect(task: Task, roll_in: RollIn, count: int = 0) -> Dataset:
     """A rollout's cost is noisy, and most actions tie.
 
-    So regrets are clipped at their median, and leaving the expert's action costs one mean stake more.
+    So regrets are clipped at their median, and leaving the expert's action costs `expert_bias` mean stakes more.
     """
     probes, actions = costs_to_go(task, roll_in.pilot, count or task.settings.samples), task.schema.actions
     differs = (probes.tried != probes.labels[:, None]).reshape(*probes.costs.shape, -1).any(axis=2)
     regrets = probes.costs - probes.costs.min(axis=1, keepdims=True)
-    if regrets.any():
+    if (bias := task.settings.expert_bias) and regrets.any():
         regrets = np.minimum(regrets, np.median(regrets[regrets > 0]))
-    costs = regrets + differs * (stakes(regrets).mean() or 1e-6)
+    costs = regrets + differs * max(bias, _TIE_BREAK) * (stakes(regrets).mean() or 1e-6)
     cheapest = probes.tried[np.arange(len(costs)), costs.argmin(axis=1)]
     data = Dataset(probes.observations, cheapest, stakes(costs))
     return data if actions.continuous else replace(data, costs=costs - costs.min(axis=1, keepdims=True))
