@@ -13,7 +13,11 @@ from common import header, row, scratch_home, timed
 import tuil_core
 
 # A small process starts the command, since a child's peak memory counts its parent's.
-PEAK = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], stdout=s.DEVNULL); print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def report(name, line, repeats=1):

@@ -41,7 +41,8 @@ def suggest(word: str, known: Iterable[str]) -> str:
 
 def printable(text: object) -> str:
     """Text without the control characters that could steer a terminal or break a line of code."""
-    return "".join(char if char.isprintable() else " " if char.isspace() else "\ufffd" for char in str(text))
+    kept = "\u200c\u200d"  # joiners, which Persian and emoji need
+    return "".join(c if c.isprintable() or c in kept else " " if c.isspace() else "\ufffd" for c in str(text))
 
 
 def describe(error: BaseException) -> str:

@@ -1,7 +1,5 @@
 """Which round's tree a run keeps. Every choice is made on validation episodes."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from tuil_core.records import Round
@@ -16,15 +14,16 @@ _HARDLY_WORSE = 0.5
 _CONTENDERS = 4
 
 
-@dataclass
 class Selection:
-    task: Task
+    leader: Round  # the best so far, by the scores that each round already has
 
-    def __post_init__(self) -> None:
+    def __init__(self, task: Task) -> None:
+        self.task = task
         self.rounds: list[Round] = []
         self.finalists: list[Round] = []
 
     def add(self, round_: Round, *, finalist: bool) -> None:
+        self.leader = max(self.leader, round_, key=self._merit) if self.rounds else round_
         self.rounds.append(round_)
         if finalist:
             self.finalists.append(round_)
@@ -36,10 +35,6 @@ class Selection:
     def _merit(self, round_: Round) -> tuple[float, ...]:
         fidelity = round_.fidelity or 0
         return round_.returns.mean() if self._by_return else fidelity, -len(round_.tree), fidelity
-
-    def leader(self) -> Round:
-        """The best so far, by the scores that each round already has."""
-        return max(self.rounds, key=self._merit)
 
     def winner(self) -> Round:
         """The leading rounds play more episodes, since the best of many noisy scores flatters its tree."""

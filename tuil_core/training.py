@@ -71,7 +71,7 @@ class _Training:
             self._finish(self.selection.winner(), "finished")
         except (KeyboardInterrupt, GeneratorExit):
             if self.selection.rounds:
-                self._finish(self.selection.leader(), "interrupted")
+                self._finish(self.selection.leader, "interrupted")
             raise
         except Exception:
             with suppress(TuilError):
@@ -86,7 +86,7 @@ class _Training:
                 yield item
                 continue
             round_ = self._record(item)
-            yield RoundFinished(round_, self.selection.leader().number)
+            yield RoundFinished(round_, self.selection.leader.number)
             yield Progress("Training", item.progress)
             if limit and task.seconds > limit and task.settings.algo != "auto":  # auto paces itself
                 break
@@ -101,7 +101,7 @@ class _Training:
         self.selection.add(round_, finalist=candidate.finalist)
         if number == 1:
             self.writer.save_sample(candidate.data)
-        if self.selection.leader() is round_:
+        if self.selection.leader is round_:
             self.writer.save_result(tree, self._result(round_))
         return round_
 

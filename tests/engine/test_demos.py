@@ -20,6 +20,7 @@ SAVED = {
     "tabs": CLEAN.replace(",", "\t"),
     "title and blank rows": "Trial 4, morning,\n,,\n" + CLEAN.replace("go\n", "go\n,,\n\n"),
     "spaces and case": CLEAN.replace(",", " , ").replace("action", "Action").replace("8 , go", "8 , GO"),
+    "other spellings of a word": CLEAN.replace("8,go", "8,\uff47\uff4f."),
     "row numbers": "".join(f"{number or ''},{line}\n" for number, line in enumerate(CLEAN.splitlines())),
     "quoted decimal commas": 'speed,gap,action\n"1,5",10,go\n"2,25","-3,5",stop\n"0,125",8,go\n',
 }

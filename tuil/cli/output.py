@@ -94,9 +94,15 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -
 
 @contextmanager
 def working() -> Iterator[None]:
-    """Whatever a user's environment or expert prints stays out of the result."""
-    with redirect_stdout(sys.stderr):
-        yield
+    """Whatever a user's environment or expert prints, from Python or from C, stays out of the result."""
+    kept = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(kept, 1)
+        os.close(kept)
 
 
 @contextmanager

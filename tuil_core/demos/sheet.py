@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
@@ -11,7 +12,7 @@ from typing import TextIO
 import numpy as np
 
 from tuil_core import files
-from tuil_core.errors import InputError
+from tuil_core.errors import InputError, printable
 from tuil_core.schema import MAX_ACTIONS, MAX_FEATURES, Array
 
 MAX_BYTES = 2**30
@@ -129,14 +130,14 @@ class Sheet:
     def _parse_words(self, column: Column, cells: tuple[str, ...], lines: tuple[int, ...]) -> Array:
         places = {}
         for cell in dict.fromkeys(cells):
-            word = " ".join(cell.split())
-            if (key := word.casefold()) not in column.words:
+            word = printable(" ".join(cell.split()))
+            if (key := folded(word)) not in column.words:
                 problem = "has no value" if key in _MISSING else ""
                 if re.fullmatch(r"[-+$€£#]?[\d.,:/' -]*\d[\d.,:/' -]*[%$€£]?|#.*[!?]", _clean(word)):
                     problem = f"holds {word[:40]!r}, which is neither a plain number among numbers nor a word"
                 elif len(column.words) >= MAX_ACTIONS:
                     problem = f"holds over {MAX_ACTIONS:,} different words"
-                elif key == column.name.casefold():
+                elif key == folded(column.name):
                     problem = "repeats the header"
                 if problem:
                     raise self.fault(
@@ -159,6 +160,11 @@ class Sheet:
 
 class NoHeaderError(Exception):
     """Its argument is the line that looks most like a header."""
+
+
+def folded(word: str) -> str:
+    """What a word has in common with its other spellings: in another case or Unicode form, or with a full stop."""
+    return unicodedata.normalize("NFKC", " ".join(word.split())).casefold().removesuffix(".")
 
 
 def _clean(cell: str) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from tuil_core.demos.recordings import Recordings, actions_seen
-from tuil_core.demos.sheet import Column, NoHeaderError, Sheet
+from tuil_core.demos.sheet import Column, NoHeaderError, Sheet, folded
 from tuil_core.errors import InputError, suggest
 from tuil_core.schema import Actions, Array, Feature, Schema
 from tuil_core.spreadsheet import from_cell
@@ -17,7 +17,7 @@ _INDEX = ("", "unnamed: 0")  # row numbers, as pandas and R write them
 
 
 def read_table(path: Path, action_column: str, schema: Schema | None) -> Recordings:
-    label = " ".join(action_column.split()).casefold()
+    label = folded(action_column)
     try:
         sheet = Sheet(path, lambda names: bool(_action_places(names, label)), partial(_wanted, path, label, schema))
     except NoHeaderError as error:
@@ -25,7 +25,7 @@ def read_table(path: Path, action_column: str, schema: Schema | None) -> Recordi
         raise InputError(f"{path} has no header with a column {action_column!r}.", hint, "action_column") from error
     count = len(_action_places(sheet.names, label))
     labels, columns = sheet.columns[:count], sheet.columns[count:]
-    grouped = columns and columns[-1].name.casefold() == EPISODE
+    grouped = columns and folded(columns[-1].name) == EPISODE
     episodes = columns.pop().values if grouped else np.arange(len(sheet.lines))
     if schema is None:
         schema = Schema(tuple(_feature(column, place) for place, column in enumerate(columns)), _actions(labels))
@@ -41,7 +41,7 @@ def read_table(path: Path, action_column: str, schema: Schema | None) -> Recordi
 
 
 def _key(name: str) -> str:
-    return from_cell(name).casefold()
+    return folded(from_cell(name))
 
 
 def _action_places(names: list[str], label: str) -> list[int]:
@@ -66,7 +66,7 @@ def _wanted(path: Path, label: str, schema: Schema | None, names: list[str]) -> 
     if not features:
         raise InputError(f"{path} has no column for a feature.", field="demos")
     if schema is not None:
-        known = [name.casefold() for name in schema.names]
+        known = list(map(folded, schema.names))
         found = [keys[place] for place in features]
         if set(known) <= set(keys):
             features = [keys.index(name) for name in known]
@@ -83,7 +83,7 @@ def _fits_in_order(found: list[str], known: list[str], *, packed: bool) -> bool:
 
 
 def _words(column: Column) -> tuple[str, ...]:
-    return tuple(sorted(map(from_cell, column.spellings), key=str.casefold))
+    return tuple(sorted(map(from_cell, column.spellings), key=folded))
 
 
 def _feature(column: Column, place: int) -> Feature:
@@ -109,7 +109,7 @@ def _values(sheet: Sheet, column: Column, words: tuple[str, ...], allowed: tuple
                 sheet.lines[legal.argmin()], what, f"It takes whole numbers from {allowed[0]} to {allowed[-1]}."
             )
         return values
-    meanings = dict(zip((word.casefold() for word in words), allowed or range(len(words)), strict=False))
+    meanings = dict(zip(map(folded, words), allowed or range(len(words)), strict=False))
     if len(words) in (0, 2):
         meanings = {"false": 0, "true": 1} | meanings
     for place, word in enumerate(column.spellings):

@@ -109,6 +109,9 @@ class Stepper(Page):
                 self.complain(result)
             elif then:
                 then(result)
+            if self.ready and (problem := self.debugger.expert_problem):
+                self.debugger.expert_problem = ""
+                self.tell(f"New episodes go without the expert. {problem}")
             self.refresh_bindings()
             self.update()
 
