@@ -13,6 +13,7 @@ from tuil_core.demos.load import load_recordings
 from tuil_core.demos.recordings import Recordings
 from tuil_core.envs.base import Simulator
 from tuil_core.envs.load import load_simulator
+from tuil_core.errors import InputError
 from tuil_core.events import Progress
 from tuil_core.expert import Expert
 from tuil_core.experts.load import load_expert
@@ -26,6 +27,7 @@ from tuil_core.workers import Pilot, Workers, World, by, by_expert
 
 Value = TypeVar("Value")
 
+MAX_NUMBERS = 500_000_000
 _FEWEST_EPISODES = 32  # that one round's states are drawn from
 _EXPERT_VALIDATION, _EXPERT_TEST = 20, 100  # episodes behind the agreement figures
 _MANY_TESTS, _FEW_TESTS, _BRIEF = 1_000, 100, 20  # few only where episodes are slow, and longer than this
@@ -152,6 +154,11 @@ def open_task(settings: Settings) -> Generator[Progress, None, Task]:
     if settings.env is not None:
         yield Progress("Loading the environment", 0)
         simulator = load_simulator(settings)
+        if (
+            numbers := (settings.samples or 0) * (settings.iterations or 1) * len(simulator.schema.features)
+        ) > MAX_NUMBERS:
+            message = f"These rounds would collect {numbers:,} feature values, and the limit is {MAX_NUMBERS:,}."
+            raise InputError(message, "Lower --samples or --iterations.", "samples")
     if settings.demos:
         yield Progress("Reading the recordings", 0)
         recordings = load_recordings(settings, simulator)

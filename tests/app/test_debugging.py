@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -19,11 +20,8 @@ def run():
 async def test_the_highlighted_path_is_the_engines_at_every_step(run):
     async with debugging(run) as (pilot, screen):
         for step, state in enumerate(run.episodes[0].observations):
-            lit = [
-                row.node
-                for row, line in zip(screen.viewer.rows, screen.viewer.lines, strict=False)
-                if line.plain[0] == "▶"
-            ]
+            marks = [line.plain[0] for line in screen.viewer.lines if re.match(r".(pole|.* (yes|no) )", line.plain)]
+            lit = [row.node for row, mark in zip(screen.viewer.rows, marks, strict=False) if mark == "▶"]
             assert (screen.debugger.step, lit) == (step, run.tree.path(state))
             assert run.tree.nodes[lit[-1]].action == walk(run.tree, state)
             await pilot.press("n")

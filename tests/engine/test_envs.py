@@ -58,6 +58,12 @@ def test_a_seed_gives_gymnasiums_episode(name):
         assert (played.steps.observations[seed] == simulator.schema.encode([env.reset(seed=seed)[0]])[0]).all()
 
 
+def test_a_long_random_episode_is_gymnasiums_too():
+    simulator, env = simulator_of("CliffWalkingSlippery-v1", max_steps=600), gym.make("CliffWalkingSlippery-v1")
+    played = play(simulator, lambda _, live, step: np.ones(len(live), dtype=int), np.arange(6))
+    assert played.returns.tolist() == [gym_return(env, lambda _: 1, seed, 600) for seed in range(6)]
+
+
 def test_a_changed_environment_uses_the_adapter():
     heavier = gym.make("CartPole-v1")
     heavier.unwrapped.gravity = 20.0

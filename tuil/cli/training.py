@@ -29,6 +29,8 @@ def _train(settings: Settings, out: Path | None) -> tuple["Run", bool]:
             for event in events:
                 if isinstance(event, Started):
                     path = event.path
+                    if expert := event.expert_score:
+                        note(f"The expert {event.expert_name} earns {score(expert.mean)} ± {score(expert.std)}.")
                 elif isinstance(event, RoundFinished) and event.best == (best := event.round).number:
                     earned = score(best.score.mean) if best.score else percent(best.fidelity)
                     detail = f"best {earned} with {plural(len(best.tree), 'node')}"

@@ -39,6 +39,8 @@ def _taxi(schema: Schema, state: list[int], action: Action, ink: str, columns: i
     lines = []
     for place, tiles in enumerate(schema.grid):
         cells = [marks.get(tile, ({"|": "│", "-": "─", ":": " ", " ": "·"}.get(tile, tile), FAINT)) for tile in tiles]
+        if tiles.startswith("+"):
+            cells[0], cells[-1] = ((corner, FAINT) for corner in (("╰─", "╯") if place else ("╭─", "╮")))
         if place == row + 1 and 0 <= 2 * column + 1 < len(cells):
             cells[2 * column + 1] = ("☺" if passenger == 4 else "T", f"bold reverse {ink}")
         lines.append(Text.assemble(*((glyph.ljust(2, "─" if glyph == "─" else " "), style) for glyph, style in cells)))

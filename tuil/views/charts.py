@@ -76,9 +76,12 @@ def frontier_chart(
     ticks = Canvas(columns - gutter, 1, left, right, 0, 1)
     _dashes(canvas, left, right, expert)
     canvas.line(places, values, ACCENT)
+    written = -1
     for point, place, value in zip(points, places, values, strict=True):
         canvas.write(place, value, *(("◆", f"bold {GOOD}") if point.round == chosen else ("●", ACCENT)))
-        ticks.write(place - 2 / ticks.across, 0, f" {point.nodes} ", FAINT)
+        if (column := round((place - left) * ticks.across) // 2 - len(str(point.nodes)) // 2) > written:
+            ticks.put(column, 0, str(point.nodes), FAINT)
+            written = column + len(str(point.nodes))
     key = Text.assemble(
         " " * gutter, ("nodes →   ", FAINT), ("◆ chosen  ", GOOD), ("┄ expert" * (expert is not None), WARN)
     )

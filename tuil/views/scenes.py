@@ -82,7 +82,7 @@ def _pendulum(now: _Moment) -> Canvas:
 
 def _lunar_lander(now: _Moment) -> Canvas:
     place, angle = complex(1.5 * now.state[0], now.state[1] + 0.13), now.state[4]
-    canvas = now.canvas((0, 0.75), 2.4, 1.7)
+    canvas = now.canvas((0, 0.85), 2.4, 1.9)
     canvas.line([-1.5, 1.5], [0, 0], FAINT)
     for side in (-0.3, 0.3):
         canvas.line([side, side, side + 0.08, side], [0, 0.24, 0.19, 0.15], GOOD)

@@ -112,9 +112,7 @@ def why_lines(explanation: "Explanation", *, alternative: bool = True) -> list[T
         )
     for reason in explanation.reasons:
         lines.append(
-            Text.assemble(
-                ("margin ", FAINT), f"{number(reason.margin, 3)} {reason.unit}".strip(), (f" to {reason.text}", FAINT)
-            )
+            Text.assemble((f"{reason.text}, margin ", FAINT), f"{number(reason.margin, 3)} {reason.unit}".strip())
         )
     return lines
 

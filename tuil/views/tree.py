@@ -1,5 +1,6 @@
 """A tree as an outline, a row for each node."""
 
+import re
 from collections.abc import Container, Iterator
 from typing import NamedTuple
 
@@ -7,15 +8,13 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from tuil.views.canvas import Canvas
-from tuil.views.style import ACCENT, FAINT, action_text, mix_bar, percent, plural, spaced
+from tuil.views.style import ACCENT, FAINT, mix_bar, percent, plural, spaced
 from tuil_core.export.palette import colour
 from tuil_core.schema import Array
 from tuil_core.tree import Leaf, Tree
 from tuil_core.tree.layout import centres
 from tuil_core.tree.stats import NodeStats
 from tuil_core.tree.text import label, live_predicate, predicate
-
-_DEEPEST_GUIDE = 12  # levels of indentation that are drawn
 
 
 class Row(NamedTuple):
@@ -30,9 +29,7 @@ def outline(tree: Tree, folded: Container[int] = ()) -> Iterator[Row]:
     while waiting:
         node, stem, branch = waiting.pop()
         closed = node in folded and tree.ends[node] > node + 1
-        yield Row(
-            node, (stem if len(stem) <= 2 * _DEEPEST_GUIDE else "⋯ " + stem[2 - 2 * _DEEPEST_GUIDE :]) + branch, closed
-        )
+        yield Row(node, stem + branch, closed)
         if tree.ends[node] > node + 1 and not closed:
             stem += ("│ " if branch.startswith("├") else "  ") * bool(node)
             true, false = tree.children(node)
@@ -47,31 +44,80 @@ def folds_to_fit(tree: Tree, rows: int) -> set[int]:
     return {node for node, _ in tree.tests() if tree.depths[node] >= deepest}
 
 
-def row_text(tree: Tree, row: Row, stats: NodeStats | None = None, state: Array | None = None, width: int = 0) -> Text:
-    """A node. With a state it is on the active path, and shows its live value. Its figures show where they fit."""
-    node, schema = tree.nodes[row.node], tree.schema
-    text = Text.assemble((row.guide, FAINT if state is None else ACCENT))
+def _guide(row: Row, width: int) -> str:
+    """Deep indentation gives way to the text, and the depth stands in its place."""
+    most = max(12, width // 5 * 2)
+    return row.guide if len(row.guide) <= most else f"{len(row.guide) // 2 - 2}⋯ ".rjust(most - 6) + row.guide[-6:]
+
+
+def _pieces(text: str, room: int) -> list[str]:
+    """A long test, broken before its signs."""
+    pieces = [""]
+    for part in re.split(r" (?=[+−=≤(] ?|or )", text) if cell_len(text) > room else [text]:
+        if pieces[-1] and cell_len(pieces[-1]) + cell_len(part) >= room:
+            pieces.append("")
+        pieces[-1] = f"{pieces[-1]} {part}".strip()
+    return pieces
+
+
+def row_height(tree: Tree, row: Row, width: int, *, live: bool) -> int:
+    """With room for a live value if asked, so that rows stay put as the path moves."""
+    node = tree.nodes[row.node]
     if isinstance(node, Leaf):
-        text.append(action_text(schema.actions, node.action))
-    elif state is None:
-        text.append(predicate(node, schema))
+        return 1
+    text = predicate(node, tree.schema)
+    if live:
+        value = " -0.00000" if node.feature is not None else " = -0.00000"
+        text = text.replace(" ≤", f"{value} ≤") + " ✗" if " ≤" in text else f"{text} (now aboard) ✗"
+    return len(_pieces(text, width - len(_guide(row, width))))
+
+
+def row_lines(
+    tree: Tree, row: Row, stats: NodeStats | None, state: Array | None, width: int, height: int, style: str = ""
+) -> list[Text]:
+    """A node on `height` lines. With a state it is on the active path. Its figures show where they fit."""
+    node, schema, guide = tree.nodes[row.node], tree.schema, _guide(row, width)
+    if isinstance(node, Leaf):
+        pieces, ink = [schema.actions.describe(node.action)], f"bold {colour(schema.actions, node.action)}"
     else:
-        text.append(live_predicate(node, schema, state), "bold")
+        words = predicate(node, schema) if state is None else live_predicate(node, schema, state)
+        pieces, ink = _pieces(words, width - len(guide)), "" if state is None else "bold"
+    pieces = [*pieces, *[""] * height][: height - 1] + [" ".join(pieces[height - 1 :])]  # noqa: RUF005
+    stem = (
+        re.sub(r"[\d⋯]", " ", guide[:-6])
+        + ("│ " if "├" in guide else "  ") * bool(row.node)
+        + ("  " if row.folded else "│ ")
+    )
+    guides = [guide, *[stem.ljust(len(guide))] * (height - 1)]
+    shade = FAINT if state is None else ACCENT
+    lines = [
+        Text.assemble((lead, shade), (piece, f"{ink} {style}".strip()))
+        for lead, piece in zip(guides, pieces, strict=True)
+    ]
     if row.folded:
-        text.append(f" ⊞ {tree.ends[row.node] - row.node - 1}", FAINT)
-    if stats is None or not stats.count[0]:
-        return text
-    figures = Text(f"{percent(stats.share[row.node]):>4}", FAINT)
-    if not schema.actions.continuous:
-        figures = Text.assemble(figures, " ", mix_bar(schema.actions, stats.mix[row.node], 5 if width < 60 else 8))
-    if width >= 64 and not isinstance(node, Leaf):
-        mostly = Text.assemble((f"{schema.actions.describe(stats.action(row.node))} ", FAINT), figures)
+        lines[-1].append(f" ⊞ {tree.ends[row.node] - row.node - 1}", FAINT)
+    if stats is not None and stats.count[0]:
+        lines[-1] = _with_figures(lines[-1], stats, row.node, width)
+    return lines
+
+
+def _with_figures(text: Text, stats: NodeStats, node: int, width: int) -> Text:
+    actions, figures = stats.tree.schema.actions, Text(f"{percent(stats.share[node]):>4}", FAINT)
+    if not actions.continuous:
+        figures = Text.assemble(figures, " ", mix_bar(actions, stats.mix[node], 5 if width < 60 else 8))
+    if width >= 64 and not isinstance(stats.tree.nodes[node], Leaf):
+        mostly = Text.assemble((f"{actions.describe(stats.action(node))} ", FAINT), figures)
         figures = mostly if text.cell_len + mostly.cell_len < width - 1 else figures
     return spaced(text, figures, width)
 
 
-def tree_lines(tree: Tree, stats: NodeStats | None = None, width: int = 0, most: int = 200) -> list[Text]:
-    return [row_text(tree, row, stats, None, width) for row in outline(tree, folds_to_fit(tree, most))]
+def tree_lines(tree: Tree, stats: NodeStats | None = None, width: int = 80, most: int = 200) -> list[Text]:
+    rows = outline(tree, folds_to_fit(tree, most))
+    return [
+        line
+        for row in rows
+        for line in row_lines(tree, row, stats, None, width, row_height(tree, row, width, live=False))
+    ]
 
 
 def size_text(tree: Tree) -> str:

@@ -72,6 +72,8 @@ class Explanation:
             value = float(test.total(self.state))
             text = range_text(terms, (above, at_most), self.schema, lambda limit, value=value: apart(value, limit)[1])  # type: ignore[misc]
             unit = "" if test.feature is None else self.schema.features[test.feature].unit
+            if test.feature is not None and self.schema.features[test.feature].integer:
+                above, at_most = float(np.floor(above)), float(np.floor(at_most)) + 1
             reasons.append(Reason(text, value, min(value - above, at_most - value), unit))
         return reasons
 

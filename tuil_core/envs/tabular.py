@@ -7,6 +7,8 @@ import numpy as np
 from tuil_core.envs.base import Batch, Simulator, uniforms
 from tuil_core.schema import Array, Schema
 
+_FIRST_DRAWS = 128
+
 
 class Tabular(Simulator):
     """It draws the same random numbers as Gymnasium, so a seed gives the same whole episode."""
@@ -26,25 +28,30 @@ class Tabular(Simulator):
         self.stochastic = self.branches > 1
 
     def start(self, seeds: Array) -> Batch:
-        draws, rows = self._draws(seeds)
-        states = np.searchsorted(self.start_edges, draws[0], side="right") % len(self.start_edges)
-        return _TableBatch(self, states[rows], draws, rows)
+        draws, rows = uniforms(seeds, _FIRST_DRAWS if self.stochastic else 1)
+        states = np.searchsorted(self.start_edges, draws[:, 0], side="right") % len(self.start_edges)
+        return _TableBatch(self, states[rows], seeds, draws.T, rows)
 
     def restore(self, saved: Array, seeds: Array) -> Batch:
-        return _TableBatch(self, saved, *self._draws(seeds))
+        return _TableBatch(self, saved, seeds, np.zeros((1, 1)), np.zeros_like(seeds))
 
     def place(self, coordinates: Array, seeds: Array) -> Batch:
         digits = np.clip(np.rint(coordinates), 0, [feature.size - 1 for feature in self.schema.features])
         return self.restore(digits.astype(np.intp) @ [feature.stride for feature in self.schema.features], seeds)
 
-    def _draws(self, seeds: Array) -> tuple[Array, Array]:
-        draws, rows = uniforms(seeds, 1 + self.horizon * self.stochastic)
-        return draws.T, rows
-
 
 class _TableBatch(Batch):
-    def __init__(self, table: Tabular, states: Array, draws: Array, rows: Array) -> None:
-        self.table, self.states, self.draws, self.rows = table, states, iter(draws[1:]), rows
+    def __init__(self, table: Tabular, states: Array, seeds: Array, draws: Array, rows: Array) -> None:
+        self.table, self.states, self.seeds, self.draws, self.rows = table, states, seeds, draws, rows
+        self.drawn = 0
+
+    def _draw(self) -> Array:
+        """Only the episodes that last get a longer run of random numbers."""
+        self.drawn += 1
+        if self.drawn == len(self.draws):
+            draws, self.rows = uniforms(self.seeds, max(_FIRST_DRAWS, 4 * self.drawn))
+            self.draws = draws.T
+        return np.asarray(self.draws[self.drawn][self.rows])
 
     def observe(self) -> Array:
         return self.table.columns.take(self.states, axis=1).T
@@ -54,14 +61,14 @@ class _TableBatch(Batch):
         pairs = self.states * table.action_count + actions
         outcomes = pairs * table.branches
         if table.stochastic:
-            draws = next(self.draws)[self.rows]
+            draws = self._draw()
             for edges in table.edges:
                 outcomes += edges.take(pairs) <= draws
         self.states = table.next_state.take(outcomes)
         return table.reward.take(outcomes), table.terminated.take(outcomes), None
 
     def keep(self, rows: Array) -> None:
-        self.states, self.rows = self.states.take(rows), self.rows.take(rows)
+        self.states, self.seeds, self.rows = self.states.take(rows), self.seeds.take(rows), self.rows.take(rows)
 
     def save(self, rows: Array) -> Array:
         return self.states.take(rows)

@@ -156,6 +156,7 @@ class RunsScreen(Page):
         if first is None:
             self.tell("Marked. Press c on another run.")
         elif first.path != run.path:
+            self.app.clear_notifications()
             self.app.push_screen(PairScreen(first, run))
         self._list()
 

@@ -37,7 +37,6 @@ class Stepper(Page):
     HINTS = [
         ("↑ ↓ j k", "Choose a node"),
         ("enter ← → h l", "Fold and unfold the tree"),
-        ("H L", "Scroll a wide tree"),
         ("tab", "Focus the next pane"),
     ]
     BINDINGS = [
@@ -86,6 +85,7 @@ class Stepper(Page):
 
     def on_mount(self) -> None:
         self._clock = self.set_interval(_FRAME, self._tick, pause=True)
+        self.set_class(len(self.run.schema.features) > 5, "-many-features")
         self.action_inspect(0)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:

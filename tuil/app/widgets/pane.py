@@ -63,11 +63,8 @@ class Pane(ScrollView, can_focus=True):
         self.lines = self._lines(width - crowded, height)
         if len(self.lines) > height and not crowded:
             self.lines = self._lines(width - 1, height)  # beside the scroll bar
-        self.virtual_size = Size(self.widest(width - 1), len(self.lines))
+        self.virtual_size = Size(width - 1, len(self.lines))
         self.refresh()
-
-    def widest(self, width: int) -> int:
-        return width
 
     def _lines(self, width: int, height: int) -> Sequence[Text]:
         lines = self._draw(max(1, width), height)

@@ -28,6 +28,6 @@ class Table(DataTable[Text]):
 
         place = self.cursor_row
         self.clear(columns=True)
-        self.add_columns(*map(Text, header))
+        self.add_columns(*cells(header))
         self.add_rows(map(cells, rows))
         self.move_cursor(row=place)

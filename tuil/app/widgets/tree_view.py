@@ -1,6 +1,9 @@
 """The collapsible tree. A row's text is made only when it is in sight, so size costs nothing."""
 
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import accumulate
 from typing import Any
 
 from rich.text import Text
@@ -11,7 +14,7 @@ from textual.message import Message
 
 from tuil.app.widgets.pane import Pane
 from tuil.views.style import ACCENT
-from tuil.views.tree import Row, diagram, folds_to_fit, outline, row_text, size_text
+from tuil.views.tree import Row, diagram, folds_to_fit, outline, row_height, row_lines, size_text
 from tuil_core.schema import Array
 from tuil_core.tree import Tree
 from tuil_core.tree.stats import NodeStats
@@ -22,7 +25,6 @@ _OPEN_ROWS = 63
 class TreeView(Pane):
     """`cursor` is a node. `active` is the highlighted path, which opens whatever the viewer has not folded by hand."""
 
-    DEFAULT_CSS = "TreeView { overflow-x: auto; scrollbar-size-horizontal: 0; }"
     BINDINGS = [
         Binding("down,j", "move(1)", show=False),
         Binding("up,k", "move(-1)", show=False),
@@ -31,8 +33,6 @@ class TreeView(Pane):
         Binding("enter", "fold(None)", show=False),
         Binding("left,h", "fold(True)", show=False),
         Binding("right,l", "fold(False)", show=False),
-        Binding("shift+left,H", "scroll_left", show=False),
-        Binding("shift+right,L", "scroll_right", show=False),
     ]
 
     class Moved(Message):
@@ -45,6 +45,8 @@ class TreeView(Pane):
         self.state: Array | None = None
         self.cursor, self.active, self.rows = 0, list[int](), list[Row]()
         self.folded, self._by_hand, self._places = set[int](), set[int](), dict[int, int]()
+        self._starts, self._heights = list[int](), dict[int, int]()  # each row's first line; each node's lines
+        self._laid_out: object = None
 
     def show_tree(self, tree: Tree, stats: NodeStats | None = None, state: Array | None = None) -> None:
         changed = tree is not self.shown and (self.shown is None or tree.ends != self.shown.ends)
@@ -58,7 +60,7 @@ class TreeView(Pane):
             self.folded -= opening
             self._outline()
         self.caption(size_text(tree))
-        self.show(lambda width, height: _Rows(self, tree, width, height))
+        self.show(partial(self._lay_out, tree))
         if self.active and self.active != before:
             self._reveal(next(node for node in reversed(self.active) if node in self._places))
 
@@ -71,27 +73,37 @@ class TreeView(Pane):
         assert self.shown is not None
         self.rows = list(outline(self.shown, self.folded))
         self._places = {row.node: place for place, row in enumerate(self.rows)}
+        self._starts = []
 
     def _reveal(self, node: int) -> None:
-        self.scroll_to_region(Region(self.scroll_offset.x, self._places[node], 1, 1), animate=False, immediate=True)
+        if self._starts:
+            first, last = self._starts[self._places[node]], self._starts[self._places[node] + 1]
+            self.scroll_to_region(Region(0, first, 1, last - first), animate=False, immediate=True)
 
-    def widest(self, width: int) -> int:
-        if self.shown is None:
-            return width
-        nodes = (node for node in (self.cursor, *self.active[-20:]) if node in self._places)
-        return max([width, *(self.lines[self._places[node]].cell_len for node in nodes)])
+    def _lay_out(self, tree: Tree, width: int, height: int) -> Sequence[Text]:
+        """The outline and, where there is room below it, the diagram."""
+        if self._laid_out != (now := (tree.nodes, width, self.state is None)):
+            self._laid_out, self._heights, self._starts = now, {}, []
+        if not self._starts:
+            for row in (row for row in self.rows if row.node not in self._heights):
+                self._heights[row.node] = row_height(tree, row, width - 1, live=self.state is not None)
+            self._starts = [0, *accumulate(self._heights[row.node] for row in self.rows)]
+        spare = height - self._starts[-1]
+        drawn = diagram(tree, self.active, width, spare - 1) if len(tree) > 1 else []
+        below = [Text()] * ((spare + 1 - len(drawn)) // 2) + drawn if drawn else []
+        return _Lazy(self._starts[-1], partial(self._line, tree, width), below)
 
-    def line(self, place: int, width: int) -> Text:
-        assert self.shown is not None
-        row = self.rows[place]
-        lit = row.node in self.active
-        text = row_text(self.shown, row, self.stats, self.state if lit else None, width - 1)
-        text = Text.assemble(("▶" if lit else " ", ACCENT), text)
+    def _row_at(self, line: int) -> int:
+        return bisect_right(self._starts, line) - 1
+
+    def _line(self, tree: Tree, width: int, line: int) -> Text:
+        row = self.rows[place := self._row_at(line)]
+        lit, style = row.node in self.active, ""
         if row.node == self.cursor and (self.has_focus or self.state is not None):
-            start = 1 + len(row.guide)
-            end = start + len(text.plain[start:].split("  ")[0])
-            text.stylize("reverse" if self.has_focus else "underline", start, end)
-        return text
+            style = "reverse" if self.has_focus else "underline"
+        lines = row_lines(tree, row, self.stats, self.state if lit else None, width - 1, self._heights[row.node], style)
+        within = line - self._starts[place]
+        return Text.assemble(("▶" if lit and not within else " ", ACCENT), lines[within])
 
     def on_focus(self) -> None:
         self.refresh()
@@ -120,23 +132,20 @@ class TreeView(Pane):
         self.move_to(node)
 
     def on_click(self, event: Click) -> None:
-        if (offset := event.get_content_offset(self)) and (place := offset.y + self.scroll_offset.y) < len(self.rows):
+        if (offset := event.get_content_offset(self)) and 0 <= (
+            place := self._row_at(offset.y + self.scroll_offset.y)
+        ) < len(self.rows):
             self.move_to(self.rows[place].node)
             if event.chain == 2:
                 self.action_fold(None)
 
 
-class _Rows(Sequence[Text]):
-    """The outline and, where there is room below it, the diagram."""
-
-    def __init__(self, view: TreeView, tree: Tree, width: int, height: int) -> None:
-        self.view, self.width, spare = view, width, height - len(view.rows)
-        drawn = diagram(tree, view.active, width, spare - 1) if len(tree) > 1 else []
-        self.below = [Text()] * ((spare + 1 - len(drawn)) // 2) + drawn if drawn else []
+class _Lazy(Sequence[Text]):
+    def __init__(self, count: int, make: Callable[[int], Text], rest: list[Text]) -> None:
+        self.made, self.make, self.rest = count, make, rest
 
     def __len__(self) -> int:
-        return len(self.view.rows) + len(self.below)
+        return self.made + len(self.rest)
 
     def __getitem__(self, place: Any) -> Any:
-        extra = place - len(self.view.rows)
-        return self.view.line(place, self.width) if extra < 0 else self.below[extra]
+        return self.make(place) if place < self.made else self.rest[place - self.made]
