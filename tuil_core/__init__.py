@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from tuil_core.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from tuil_core.analysis.debugger import Debugger as Debugger
     from tuil_core.analysis.evaluation import evaluate as evaluate
@@ -25,8 +27,6 @@ if TYPE_CHECKING:
     from tuil_core.training import train as train
     from tuil_core.training import train_events as train_events
     from tuil_core.tree import Tree as Tree
-
-__version__ = "0.1.0"
 
 _HOMES = {
     "Debugger": "analysis.debugger",

@@ -16,7 +16,7 @@ from typing import Any, Union
 
 import numpy as np
 
-from tuil_core import __version__, files
+from tuil_core import files
 from tuil_core.errors import InputError, printable, suggest
 from tuil_core.fitting.data import Dataset
 from tuil_core.records import Episode, FrontierPoint, Result, Round, episodes_from_arrays, episodes_to_arrays
@@ -24,6 +24,7 @@ from tuil_core.schema import Schema
 from tuil_core.settings import Settings, names_code
 from tuil_core.tree import Tree
 from tuil_core.tree.stats import NodeStats, node_stats
+from tuil_core.version import __version__
 
 FORMAT = 1
 RunLike = Union[str, os.PathLike[str], "Run"]

@@ -11,11 +11,12 @@ from itertools import product
 from pathlib import Path
 from typing import Any, Self
 
-from tuil_core import __version__, files
+from tuil_core import files
 from tuil_core.errors import InputError, printable, suggest
 from tuil_core.experts.vecnormalize import find_statistics
 from tuil_core.settings import OPTIONS, Settings, is_object, parse_values, relative_to, to_text
 from tuil_core.usercode import split_reference
+from tuil_core.version import __version__
 
 MAX_RUNS = 100_000
 SOURCES = ("env", "expert", "vecnormalize", "demos")
