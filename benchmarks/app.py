@@ -1,5 +1,6 @@
 """The real app in a pseudo-terminal: its first frame, a key's time to repaint, and frames a second in playback."""
 
+import atexit
 import os
 import pty
 import re
@@ -24,6 +25,8 @@ class Terminal:
         self.process = subprocess.Popen(
             [sys.executable, "-m", "tuil", *arguments], stdin=far, stdout=far, stderr=far, env=environment
         )
+
+        atexit.register(self.process.kill)
 
     def send(self, keys, words=None, seconds=60):
         """Press keys, and read until the words show or the time is up."""
@@ -71,9 +74,11 @@ with scratch_home():
             stepping(name, size, terminal)
         (terminal := Terminal(size)).send("", "Press Enter")
         terminal.send("\x1bOR", "viper")
-        terminal.send("/viper\r\x1bOQ", seconds=1)
-        terminal.send("\x0c", "Presets")  # the default search on Acrobot, which keeps both cores busy
-        terminal.send("jjjjj\r", seconds=0.5)
+        for keys in ("/", "viper", "\r", "\x1bOQ"):
+            terminal.send(keys, seconds=0.5)
+        terminal.send("\x0c", "The paper")  # the default search on Acrobot, which keeps both cores busy
+        terminal.send("jjjjj", seconds=0.5)
+        terminal.send("\r", seconds=0.5)
         terminal.send("\r", " rounds")
         terminal.send("\x1bOR", seconds=1)
         terminal.send("\r", "step 0 of")

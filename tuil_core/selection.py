@@ -11,6 +11,7 @@ from tuil_core.workers import Arena
 
 _CLEARLY_WORSE = 1.645  # standard errors: a one-sided paired test at 5%
 _HARDLY_WORSE = 0.5
+_AS_GOOD = 0.01  # among imitation rounds, a smaller tree wins if it is within this share of the best
 _CONTENDERS = 4
 
 
@@ -48,7 +49,11 @@ class Selection:
         seeds = validation_seeds(settings.seed, count, skip=settings.validation_episodes)
         more = Arena(task.workers).returns([round_.tree.nodes for round_ in contenders], seeds)
         returns = np.hstack([[round_.returns for round_ in contenders], more])
-        tolerance = 0 if settings.algo != "auto" else _HARDLY_WORSE if settings.max_nodes else _CLEARLY_WORSE
+        if settings.algo != "auto":
+            means = returns.mean(axis=1)
+            equals = np.flatnonzero(_as_good(means, means.max())).tolist()
+            return contenders[min(equals, key=lambda place: (len(contenders[place].tree), -means[place]))]
+        tolerance = _HARDLY_WORSE if settings.max_nodes else _CLEARLY_WORSE
         return contenders[smallest_not_worse([len(round_.tree) for round_ in contenders], returns, tolerance)]
 
     def frontier(self, winner: Round) -> list[Round]:
@@ -62,8 +67,14 @@ class Selection:
         if not self._by_return:
             return ranked[:1]
         close = [round_ for round_ in ranked if paired_z(round_.returns, ranked[0].returns) > -_CLEARLY_WORSE]
-        distinct = {round_.tree.nodes: round_ for round_ in reversed(close)}
-        return sorted(distinct.values(), key=self._merit, reverse=True)[:_CONTENDERS]
+        leaders = list({round_.tree.nodes: round_ for round_ in close}.values())[:_CONTENDERS]
+        best = ranked[0].returns.mean()
+        good = [round_ for round_ in ranked if _as_good(round_.returns.mean(), best)]
+        return list(dict.fromkeys([*leaders, *sorted(good, key=lambda round_: len(round_.tree))[:_CONTENDERS]]))
+
+
+def _as_good(means: Array, best: float) -> Array:
+    return np.asarray(means >= best - _AS_GOOD * abs(best))
 
 
 def smallest_not_worse(sizes: list[int], returns: Array, tolerance: float) -> int:

@@ -103,7 +103,7 @@ class Settings:
         algorithms=("aggrevate", "viper", "hybrid"),
     )
     expert_bias: float = _setting(
-        1.0,
+        2.0,
         *("float", "Training", "How far AggreVaTe leans to the expert's action. 0 uses the raw costs."),
         high=1_000,
         algorithms=("aggrevate", "hybrid"),

@@ -66,11 +66,11 @@ class TuilApp(App[None]):
         super().__init__()
         self._first, self._episode = run, episode
         self.animation_level = "none"
-
-    async def on_mount(self) -> None:
         for theme in THEMES:
             self.register_theme(theme)
         self.theme = THEMES[0].name
+
+    async def on_mount(self) -> None:
         await self.switch_mode("runs" if self._first else "train")
         if self._first:
             self.debug_run(self._first, **self._episode)

@@ -1,6 +1,7 @@
 """Printing: results go to standard output, and everything else to standard error."""
 
 import codecs
+import gc
 import json
 import os
 import sys
@@ -147,6 +148,7 @@ def say_run(run: "Run", most: int = 200) -> None:
 def start_app(run: "Run | None" = None, **episode: Any) -> None:
     if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
         raise InputError("The app needs a terminal.", "Without one, try: tuil train --env CartPole-v1")
+    gc.set_threshold(200_000)  # starting makes many objects and little garbage
     from tuil.app.main import TuilApp
 
     app = TuilApp(run, **episode)

@@ -34,8 +34,19 @@ class SettingsForm(Widget):
 
     def compose(self) -> ComposeResult:
         for group in dict.fromkeys(option.group for option in OPTIONS.values()):
-            fields = [field for name, field in self.fields.items() if OPTIONS[name].group == group]
-            yield from [Collapsible(*fields, title=group)] if group in _FOLDED else fields
+            yield from [Collapsible(title=group, id=group)] if group in _FOLDED else self._fields_of(group)
+
+    def _fields_of(self, group: str) -> list[Field]:
+        return [field for name, field in self.fields.items() if OPTIONS[name].group == group]
+
+    async def _unfold(self, group: Collapsible) -> None:
+        """A folded group's fields are mounted only now, which keeps the first frame quick."""
+        if not (contents := group.query_one(Collapsible.Contents)).children:
+            await contents.mount_all(self._fields_of(str(group.id)))
+        group.collapsed = False
+
+    async def on_collapsible_expanded(self, event: Collapsible.Expanded) -> None:
+        await self._unfold(event.collapsible)
 
     def on_mount(self) -> None:
         self._show_what_applies()
@@ -60,13 +71,14 @@ class SettingsForm(Widget):
         """Show an error at its field, if it has one here."""
         if (field := self.fields.get(error.field)) is None or not field.display:
             return False
-        field.mark(error)
-        for group in field.ancestors:
-            if isinstance(group, Collapsible):
-                group.collapsed = False
-        self.call_after_refresh(field.control.focus)
-        self.call_after_refresh(field.scroll_visible)
+        self.call_later(self._point_at, field, error)
         return True
+
+    async def _point_at(self, field: Field, error: TuilError) -> None:
+        if (group := OPTIONS[field.key].group) in _FOLDED:
+            await self._unfold(self.query_one(f"#{group}", Collapsible))
+        self.call_after_refresh(field.mark, error)
+        self.call_after_refresh(field.control.focus)
 
     @on(Input.Changed)
     @on(Select.Changed)
