@@ -125,7 +125,8 @@ class Stepper(Page):
             return
         debugger, viewer = self.debugger, self.viewer
         viewer.show_tree(debugger.tree, debugger.insight.stats, debugger.state)
-        self.bar.update(self.headline(), layout=False)
+        if (headline := self.headline()) != self.bar.content:
+            self.bar.update(headline, layout=False)
         self._draw(self.scene, self._scene)
         self._draw(self.state, lambda width, height: inspect.state_lines(debugger, width, height))
         self._draw(self.timeline, lambda width, height: inspect.timeline_lines(debugger, width))
@@ -136,7 +137,8 @@ class Stepper(Page):
         self._draw(
             self.panes["importance"], lambda width, height: inspect.importance_lines(debugger, width), debugger.insight
         )
-        self._show_rules(viewer.active[-1])
+        if not self.playing or len(debugger.tree) < 64:  # a large tree's rules are a blur at speed
+            self._show_rules(viewer.active[-1])
         self._show_node()
         self.timeline.border_title = self._position()
 

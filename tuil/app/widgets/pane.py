@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Sequence
 from rich.text import Text
 from textual.binding import Binding
 from textual.content import Content
-from textual.geometry import Size
+from textual.geometry import Region, Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
@@ -15,6 +15,8 @@ from tuil_core.errors import printable
 
 Draw = Callable[[int, int], Sequence[Text]]
 """Lines for a width and a height."""
+
+_BLANK = Text()
 
 
 class Pane(ScrollView, can_focus=True):
@@ -28,6 +30,7 @@ class Pane(ScrollView, can_focus=True):
         self.lines: Sequence[Text] = []
         self._draw: Draw = lambda width, height: []
         self._shown: Hashable = None
+        self._rows: dict[int, Text] = {}  # those last in sight
 
     @property
     def text(self) -> str:
@@ -63,18 +66,32 @@ class Pane(ScrollView, can_focus=True):
         self.lines = self._lines(width - crowded, height)
         if len(self.lines) > height and not crowded:
             self.lines = self._lines(width - 1, height)  # beside the scroll bar
-        self.virtual_size = Size(width - 1, len(self.lines))
-        self.refresh()
+        self.virtual_size = Size(width - 1, max(height, len(self.lines)))  # a change costs a layout
+        self.repaint()
+
+    def repaint(self) -> None:
+        """Only the rows that changed, which is what keeps playback smooth on a large screen."""
+        top = self.scroll_offset.y
+        before, self._rows = self._rows, {place: self._line_at(place) for place in range(top, top + self.size.height)}
+        for place, line in self._rows.items():
+            if line != before.get(place) or line.style != before[place].style:
+                self.refresh_line(place)
+
+    def _line_at(self, place: int) -> Text:
+        return self.lines[place] if place < len(self.lines) else _BLANK
 
     def _lines(self, width: int, height: int) -> Sequence[Text]:
         lines = self._draw(max(1, width), height)
         return [part for line in lines for part in line.wrap(self.app.console, max(1, width))] if self.wrap else lines
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        self._base = self.rich_style  # slow to work out, so once for all the lines
+        return super().render_lines(crop)
+
     def render_line(self, y: int) -> Strip:
-        (left, top), width, style = self.scroll_offset, self.size.width, self.rich_style
-        if y + top >= len(self.lines):
-            return Strip.blank(width, style)
-        line = self.lines[y + top]
+        (left, top), width, style = self.scroll_offset, self.size.width, self._base
+        if (line := self._rows.get(y + top)) is None:
+            line = self._rows[y + top] = self._line_at(y + top)
         own = self.app.console.get_style(line.style) if line.style else None
         strip = Strip(line.render(self.app.console)).apply_style(style + own)
         return strip.crop_extend(left, left + width, style)

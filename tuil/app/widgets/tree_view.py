@@ -47,12 +47,15 @@ class TreeView(Pane):
         self.folded, self._by_hand, self._places = set[int](), set[int](), dict[int, int]()
         self._starts, self._heights = list[int](), dict[int, int]()  # each row's first line; each node's lines
         self._laid_out: object = None
+        self._still: dict[tuple[Row, int, str], Text] = {}  # the lines that are off the path
 
     def show_tree(self, tree: Tree, stats: NodeStats | None = None, state: Array | None = None) -> None:
         changed = tree is not self.shown and (self.shown is None or tree.ends != self.shown.ends)
         if changed:
             self.folded, self._by_hand = folds_to_fit(tree, _OPEN_ROWS), set()
             self.cursor = min(self.cursor, len(tree) - 1)
+        if stats is not self.stats:
+            self._still = {}
         self.shown, self.stats, self.state = tree, stats, state
         before, self.active = self.active, [] if state is None else tree.path(state)
         opening = self.folded.intersection((*self.active, *tree.lineage(self.cursor)[:-1])) - self._by_hand
@@ -83,7 +86,7 @@ class TreeView(Pane):
     def _lay_out(self, tree: Tree, width: int, height: int) -> Sequence[Text]:
         """The outline and, where there is room below it, the diagram."""
         if self._laid_out != (now := (tree.nodes, width, self.state is None)):
-            self._laid_out, self._heights, self._starts = now, {}, []
+            self._laid_out, self._heights, self._starts, self._still = now, {}, [], {}
         if not self._starts:
             for row in (row for row in self.rows if row.node not in self._heights):
                 self._heights[row.node] = row_height(tree, row, width - 1, live=self.state is not None)
@@ -101,12 +104,19 @@ class TreeView(Pane):
         lit, style = row.node in self.active, ""
         if row.node == self.cursor and (self.has_focus or self.state is not None):
             style = "reverse" if self.has_focus else "underline"
-        lines = row_lines(tree, row, self.stats, self.state if lit else None, width - 1, self._heights[row.node], style)
         within = line - self._starts[place]
-        return Text.assemble(("▶" if lit and not within else " ", ACCENT), lines[within])
+        if lit or (text := self._still.get((row, within, style))) is None:
+            lines = row_lines(
+                tree, row, self.stats, self.state if lit else None, width - 1, self._heights[row.node], style
+            )
+            text = Text.assemble(("▶" if lit and not within else " ", ACCENT), lines[within])
+            if not lit:
+                self._still[row, within, style] = text
+        return text
 
-    def on_focus(self) -> None:
-        self.refresh()
+    def watch_has_focus(self, _has_focus: bool) -> None:
+        super().watch_has_focus(_has_focus)
+        self.redraw()
 
     def move_to(self, node: int) -> None:
         self.cursor = node
