@@ -29,7 +29,7 @@ from tuil_core.settings import parse_whole
 
 INSPECTORS = ("why", "node", "map", "importance", "rules")
 SPEEDS = (1, 2, 5, 10, 30, 60, 150, 600)  # steps a second
-_FRAME = 1 / 31
+_FRAME = 1 / 60
 
 
 class Stepper(Page):
