@@ -65,6 +65,6 @@ if __name__ == "__main__":
         Path(home, "cache").symlink_to(cache, target_is_directory=True)
         for env, algo in (("CartPole-v1", "aggrevate"), ("CartPole-v1", "viper"), ("MountainCar-v0", "dagger")):
             tuil_core.train(env=env, algo=algo, preset="paper")
-        *sizes, folder = sys.argv[1:] or ("140x40", Path(__file__).parent)
+        *sizes, folder = sys.argv[1:] or ("160x44", Path(__file__).parent)
         for size in sizes:
             asyncio.run(tour(tuple(map(int, size.split("x"))), Path(folder), f"-{size}" * (len(sys.argv) > 1)))

@@ -105,6 +105,7 @@ class Task:
         )
         seeds = np.concatenate([validation_seeds(self.settings.seed, first), tests])
         played = self.workers.play(by_expert, seeds, record=first + _EXPERT_TEST)
+        self.simulator.steps = self.expert.queries = 0  # scoring the expert is no cost of learning
         self.expert_score = Score.of(played.returns[first:], played.capped[first:])
         self.expert_level, self._episode_length = played.returns[:first].mean(), played.lengths[:first].mean()
         if not self.settings.demos:

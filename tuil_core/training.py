@@ -115,12 +115,14 @@ class _Training:
         task, writer = self.task, self.writer
         assert self.latest is not None
         writer.save_sample(self.latest.data)
-        figures = examine(task, best.tree)
+        result, figures = self._result(best), examine(task, best.tree)  # the counts leave out the test
         frontier = [FrontierPoint(best.number, len(best.tree), figures.score, figures.fidelity)]
         if task.settings.algo == "auto" and (status == "finished" or task.simulator.batched):
             frontier = [frontier[0] if other is best else self._point(other) for other in self.selection.frontier(best)]
         writer.save_episodes(figures.episodes)
-        writer.save_result(best.tree, replace(figures.completing(self._result(best)), frontier=tuple(frontier)), status)
+        writer.save_result(
+            best.tree, replace(figures.completing(result), frontier=tuple(frontier), seconds=task.seconds), status
+        )
 
     def _point(self, round_: Round) -> FrontierPoint:
         task, tree = self.task, round_.tree

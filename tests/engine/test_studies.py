@@ -67,7 +67,7 @@ def test_the_papers_plan_and_its_verdicts():
     assert len(paper_plan().cells) == 90
     assert {(cell.task, cell.variant) for cell in paper_plan().cells} > set(paper.RESULTS)
     assert [paper.difference(mean, (mean - 1, mean + 1), 200) for mean in (200.5, 190, 480)] == [
-        "agrees",
+        "within 1%",
         "10.0 lower",
         "280.0 higher",
     ]

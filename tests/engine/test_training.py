@@ -58,6 +58,7 @@ def test_the_reported_return_is_gymnasiums_on_unseen_episodes(pole_run):
     ]
     assert (result.score.mean, result.score.std) == pytest.approx((np.mean(returns), np.std(returns, ddof=1)))
     assert result.samples == 4 * 800
+    assert result.expert_queries < 32 * 500 + 4 * 800 + 1
     assert tuil_core.evaluate(pole_run, 50).mean == result.score.mean
 
 

@@ -18,6 +18,7 @@ _SAME = 0.01  # of the paper's mean
 
 def difference(mean: float, interval: tuple[float, float] | None, paper: float) -> str:
     """Ours against the paper's, in plain words."""
-    if abs(mean - paper) <= _SAME * abs(paper) or (interval and interval[0] <= paper <= interval[1]):
-        return "agrees"
-    return f"{abs(mean - paper):.1f} {'higher' if mean > paper else 'lower'}"
+    if abs(mean - paper) <= _SAME * abs(paper):
+        return "within 1%"
+    unsure = interval is not None and interval[0] <= paper <= interval[1]
+    return f"{abs(mean - paper):.1f} {'higher' if mean > paper else 'lower'}{' (noise)' * unsure}"

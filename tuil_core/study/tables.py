@@ -7,7 +7,7 @@ from tuil_core.study.report import Report, Row
 
 METHOD = (
     "Return is the mean over seeds, ± the mean SD over test episodes. The interval is a 95% bootstrap across seeds. "
-    "Nodes are the median. Agreement is with the expert, on its own states. Costs are for one run."
+    "Nodes are the median. Agreement is with the expert, on its own states. Queries and steps are those of training and validating one run."
 )
 
 
@@ -20,7 +20,7 @@ class Table:
 
 
 def header(report: Report) -> list[str]:
-    extra = ["paper", "its nodes", "ours is"] if report.with_paper else ["agree", "queries", "steps", "seconds"]
+    extra = ["paper", "its nodes", "ours is"] if report.with_paper else ["agree", "queries", "steps", "secs"]
     return ["algorithm", "return", "95% interval", "nodes", *extra]
 
 
