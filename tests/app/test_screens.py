@@ -132,7 +132,7 @@ def test_the_installed_command_in_a_real_terminal():
     try:
         for words, keys in (
             ("Press Enter", b"\r"),
-            ("best", b"\x1b"),
+            ("agrees", b"\x1b"),
             ("Saved as", b"\r"),
             ("step 0 of", b"n"),
             ("step 1 of", b"q"),

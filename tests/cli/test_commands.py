@@ -93,7 +93,8 @@ def test_export_frontier_record_and_compare(tuil, cliff_run):
 @pytest.mark.skipif(os.name != "posix", reason="sends a signal")
 def test_ctrl_c_keeps_the_best_tree():
     process = subprocess.Popen(
-        [*TUIL, "train", *FLAGS, "--algo", "dagger", "--iterations", "9999"],
+        [*TUIL, "train", *FLAGS, "--algo", "dagger", "--iterations", "999"],
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background shell job would ignore it
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
     )
