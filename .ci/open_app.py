@@ -3,7 +3,6 @@
 import asyncio
 
 from tuil.app.main import TuilApp
-
 from tuil_core import load_run
 
 

@@ -134,7 +134,8 @@ def test_an_object_with_predict_is_an_expert(pole_run):
 
 
 @pytest.mark.parametrize(
-    ("env", "level"), [("CartPole-v1", 495), ("MountainCar-v0", -110), ("Acrobot-v1", -90), ("Taxi-v4", 7.5)]
+    ("env", "level"),
+    [("CartPole-v1", 495), ("MountainCar-v0", -110), ("Acrobot-v1", -90), ("Taxi-v4", 7.5), ("FrozenLake8x8-v1", 0.7)],
 )
 def test_the_built_in_expert_learns_once(env, level):
     simulator, expert = simulator_of(env), expert_of("qlearning", env)

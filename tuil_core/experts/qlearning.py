@@ -37,10 +37,11 @@ class Recipe:
     hold: int = 1  # steps for which an exploring action is held
     advantage: float = 0.8  # widens the gap between the best action and the others (Baird, 1999)
     slip: float = 0.0  # plans as if this share of actions were random, which keeps it away from edges
+    wander: bool = False  # acts at random wherever it has learnt nothing, so that it finds a distant reward
     zoom: float = 1.0  # the middle share of each range that is tiled; an angle is always tiled whole
 
 
-_TABLE = Recipe(updates=150, explore=0.3, advantage=0.0)
+_TABLE = Recipe(updates=150, explore=0.3, advantage=0.0, wander=True)
 _CONTINUOUS = Recipe(explore=0.3, hold=12)
 RECIPES = {
     "cart_pole": Recipe(bins=(4, 6, 8, 10, 12, 14, 16, 18), updates=150, explore=0.4, advantage=0.0, slip=0.4),
@@ -132,7 +133,10 @@ def _explorer(expert: QExpert, recipe: Recipe, intended: Array, rng: np.random.G
 
     def drive(observations: Array, episodes: Array, step: int) -> Array:
         whim = whims[episodes, step // recipe.hold]
-        chosen = np.where(whim < 0, expert.values(expert.cells(observations)).argmax(axis=1), whim)
+        values = expert.values(expert.cells(observations))
+        if recipe.wander:
+            whim = np.where(values.any(axis=1), whim, rng.integers(count, size=len(whim)))
+        chosen = np.where(whim < 0, values.argmax(axis=1), whim)
         intended[episodes, step] = chosen
         return np.asarray(expert.choices.take(chosen, axis=0))
 

@@ -7,7 +7,8 @@ from tuil_core.study.report import Report, Row
 
 METHOD = (
     "Return is the mean over seeds, ± the mean SD over test episodes. The interval is a 95% bootstrap across seeds. "
-    "Nodes are the median. Agreement is with the expert, on its own states. Queries and steps are those of training and validating one run."
+    "Nodes are the median. Agreement is with the expert, on its own states. "
+    "Queries and steps are those of training and validating one run."
 )
 
 
