@@ -1,6 +1,8 @@
 """The classic-control tasks as batch equations, with Gymnasium's constants."""
 
 import math
+from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -8,7 +10,13 @@ from tuil_core.envs.equations import Equations
 from tuil_core.schema import Array
 
 
-def _clip(values: Array, low: float, high: float) -> None:
+@cache
+def _constants(dtype: np.dtype[Any], *values: Any) -> tuple[Array, ...]:
+    """NumPy converts a Python number anew in each operation, which is most of the time on a narrow batch."""
+    return tuple(np.array(value, dtype=dtype) for value in values)
+
+
+def _clip(values: Array, low: Array | float, high: Array | float) -> None:
     np.minimum(np.maximum(values, low, out=values), high, out=values)
 
 
@@ -97,26 +105,35 @@ class Acrobot(Equations):
 
     def advance(self, state: Array, actions: Array) -> tuple[Array, Array, Array]:
         torque = np.subtract(actions, 1, dtype=state.dtype)
-        first = self._rates(state, torque)
-        second = self._rates(state + 0.1 * first, torque)
-        third = self._rates(state + 0.1 * second, torque)
-        fourth = self._rates(state + 0.2 * third, torque)
-        state += 0.2 / 6 * (first + 2 * (second + third) + fourth)
-        state[:2] = _wrap(state[:2])
-        _clip(state[2], -4 * math.pi, 4 * math.pi)
-        _clip(state[3], -9 * math.pi, 9 * math.pi)
-        above = np.cos(state[0]) + np.cos(state[0] + state[1]) < -1
+        half_step, step, sixth, turn, per_turn, lowest = _constants(
+            state.dtype, 0.1, 0.2, 0.2 / 6, math.tau, 0.5 / math.pi, -1
+        )
+        body = _constants(state.dtype, 0.5, 3.5, 1.25, 4.9, 14.7)
+        first = self._rates(state, torque, body)
+        second = self._rates(state + half_step * first, torque, body)
+        third = self._rates(state + half_step * second, torque, body)
+        fourth = self._rates(state + step * third, torque, body)
+        second += third
+        state += sixth * (first + (second + second) + fourth)
+        angles, spins = state[:2], state[2:]
+        angles -= turn * np.rint(angles * per_turn)
+        _clip(spins, *_constants(state.dtype, ((-4 * math.pi,), (-9 * math.pi,)), ((4 * math.pi,), (9 * math.pi,))))
+        above = np.cos(shoulder := state[0]) + np.cos(shoulder + state[1]) < lowest
         return state, above - 1.0, above
 
     @staticmethod
-    def _rates(state: Array, torque: Array) -> Array:
+    def _rates(state: Array, torque: Array, body: tuple[Array, ...]) -> Array:
+        half, both_inertia, lower_inertia, lower_moment, upper_moment = body
         shoulder, elbow, shoulder_spin, elbow_spin = state[0], state[1], state[2], state[3]
-        cos, half_sin = np.cos(elbow), 0.5 * np.sin(elbow)
-        inertia, coupling = 3.5 + cos, 1.25 + 0.5 * cos
-        lower_weight = 4.9 * np.sin(shoulder + elbow)
+        cos, half_sin = np.cos(elbow), half * np.sin(elbow)
+        inertia, coupling = both_inertia + cos, lower_inertia + half * cos
+        lower_weight = lower_moment * np.sin(shoulder + elbow)
         swing = half_sin * elbow_spin * (elbow_spin + shoulder_spin + shoulder_spin)
-        load = 14.7 * np.sin(shoulder) + lower_weight - swing
+        load = upper_moment * np.sin(shoulder) + lower_weight - swing
         ratio = coupling / inertia
         pull = torque + ratio * load - half_sin * shoulder_spin * shoulder_spin - lower_weight
-        elbow_rate = pull / (1.25 - coupling * ratio)
-        return np.array((shoulder_spin, elbow_spin, -(ratio * elbow_rate + load / inertia), elbow_rate))
+        rates = np.empty_like(state)
+        rates[:2] = state[2:]
+        elbow_rate = np.divide(pull, lower_inertia - coupling * ratio, rates[3])
+        np.negative(ratio * elbow_rate + load / inertia, rates[2])
+        return rates
