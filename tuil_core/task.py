@@ -42,7 +42,7 @@ class Task:
         self.rng = np.random.default_rng(settings.seed)
         self.started = time.perf_counter()
         self.expert_score: Score | None = None
-        self.expert_level = math.inf  # its mean on validation episodes
+        self.expert_level, self.expert_doubt = math.inf, 0.0  # its mean on validation episodes, and two standard errors
         self._returns: dict[tuple[Node, ...], Array] = {}
         self._episode_length = math.inf
         self.unlabelled_rows = schema.encode([])  # to step through, where there are neither episodes nor labels
@@ -108,6 +108,7 @@ class Task:
         self.simulator.steps = self.expert.queries = 0  # scoring the expert is no cost of learning
         self.expert_score = Score.of(played.returns[first:], played.capped[first:])
         self.expert_level, self._episode_length = played.returns[:first].mean(), played.lengths[:first].mean()
+        self.expert_doubt = 2 * Score.of(played.returns[:first]).standard_error
         if not self.settings.demos:
             states = Dataset.unweighted(played.steps.observations, played.steps.actions)
             parts = (states.take(rows) for rows in (played.steps.episode < first, played.steps.episode >= first))

@@ -72,6 +72,7 @@ class _Auto:
         rungs = ladder.sizes(task)
         enough = next(size for size in rungs if size >= min(rungs[-1], max(needed, ladder.ALWAYS_TRIED)))
         sizes = rungs[-1:] if settings.max_nodes else [size for size in rungs if size <= enough]
+        self.found = [tree for tree in self.found if len(tree) <= sizes[-1]]
         sizes = sizes[-5:] if task.simulator.batched else sizes[-2:]
         stages = (6 if len(sizes) == 1 else 3) if task.simulator.batched else (3 if len(sizes) == 1 else 2)
         weights = [min(size - 1, 8) for size in sizes]
