@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from helpers import AGENTS, POLE
 
 import tuil_core
@@ -42,6 +43,11 @@ def test_an_oblique_stump_balances_with_few_terms():
 def test_limits_hold_through_the_search():
     run = tuil_core.train(**CAR, max_depth=2, max_nodes=6, budget=5e6)
     assert all(round_.tree.depth <= 2 and len(round_.tree) <= 5 for round_ in run.rounds)
+
+
+@pytest.mark.parametrize("limit", [{"max_nodes": 2}, {"max_depth": 0}])
+def test_room_for_only_a_leaf(limit):
+    assert len(tuil_core.train(**CAR, **limit, budget=5e5).tree) == 1
 
 
 def test_the_faithful_tree_agrees_more_than_the_earning_one():

@@ -75,7 +75,7 @@ class _Auto:
         self.found = [tree for tree in self.found if len(tree) <= sizes[-1]]
         sizes = sizes[-5:] if task.simulator.batched else sizes[-2:]
         stages = (6 if len(sizes) == 1 else 3) if task.simulator.batched else (3 if len(sizes) == 1 else 2)
-        weights = [min(size - 1, 8) for size in sizes]
+        weights = [min(size - 1, 8) or 1 for size in sizes]
         for place, size in enumerate(sizes):
             seconds = max(0.0, 0.85 * self.limit - task.seconds) * weights[place] / sum(weights[place:])
             steps = 0.9 * self.budget * weights[place] / sum(weights) * min(1, _LARGEST_SEARCHED / size) ** 2
