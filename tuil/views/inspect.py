@@ -154,6 +154,8 @@ def map_lines(debugger: Debugger, axes: tuple[int, int], width: int, height: int
     """The actions over two coordinates, with the others as they are now, and the episode's track on top."""
     schema, actions = debugger.schema, debugger.schema.actions
     (left, right), (bottom, top) = (debugger.coordinate_ranges[axis] for axis in axes)
+    if schema.grid and axes[1] == 0:  # rows count downward, as in the scene
+        bottom, top = top, bottom
     keyed = height > 9
     canvas = Canvas(width, height - 2 - keyed, left, right, bottom, top)
     across = left + (np.arange(canvas.columns) + 0.5) / canvas.columns * (right - left)

@@ -43,6 +43,8 @@ def _ranges(schema: Schema, states: Array) -> list[tuple[float, float]]:
     """For each coordinate, a range a little wider than these states."""
     coordinates = schema.to_coordinates(states).astype(np.float64)
     low, high = coordinates.min(axis=0), coordinates.max(axis=0)
+    if schema.grid:
+        low, high = np.array([(feature.low, feature.high) for feature in schema.coordinates], dtype=np.float64).T
     pad = np.where([feature.integer for feature in schema.coordinates] | (low == high), 0.49, 0.05 * (high - low))
     return list(zip((low - pad).tolist(), (high + pad).tolist(), strict=True))
 
@@ -111,7 +113,7 @@ class Debugger:
         paired = [index for angle in angles for index in (angle.cos, angle.sin)]
         weights = np.array([*(shares[angle.cos] + shares[angle.sin] for angle in angles), *np.delete(shares, paired)])
         top = np.argsort(-weights, kind="stable")[:2]
-        return int(top.min()), int(top.max())
+        return (1, 0) if self.schema.grid and len(weights) > 1 else (int(top.min()), int(top.max()))
 
     # Stepping
 

@@ -67,6 +67,7 @@ class Pane(ScrollView, can_focus=True):
         if len(self.lines) > height and not crowded:
             self.lines = self._lines(width - 1, height)  # beside the scroll bar
         self.virtual_size = Size(width - 1, max(height, len(self.lines)))  # a change costs a layout
+        self.show_vertical_scrollbar = len(self.lines) > height  # else one from before a resize would stay
         self.repaint()
 
     def repaint(self) -> None:
