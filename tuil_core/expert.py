@@ -18,6 +18,7 @@ class Expert(ABC):
     actions: Actions
     has_values = False
     cheap = False  # a table look-up, which can be asked freely
+    always_legal = False  # tuil itself picks its actions from among the legal ones
     queries = 0  # states asked about so far
 
     @abstractmethod
@@ -56,6 +57,8 @@ class Expert(ABC):
             raise fault(self._first_failure(observations), f"raised {describe(error)}") from error
         if values is not None and not np.isfinite(values).all():
             raise fault(int(np.isfinite(values).all(axis=1).argmin()), "returned NaN or infinite action values")
+        if self.always_legal:
+            return actions, values
         shape = (len(observations), len(self.actions.names) if self.actions.continuous else 1)
         if actions.dtype.kind not in "biuf" or actions.size != shape[0] * shape[1]:
             raise fault(0, f"returned {actions.tolist()[0]!r:.60}, which is not an action of this environment,")

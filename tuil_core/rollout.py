@@ -21,6 +21,10 @@ def training_seeds(rng: np.random.Generator, count: int) -> Array:
     return rng.integers(_VALIDATION, size=count)
 
 
+def in_training(seeds: Array) -> Array:
+    return seeds < _VALIDATION
+
+
 def validation_seeds(run_seed: int, count: int, skip: int = 0) -> Array:
     """The episodes behind every choice, by the program or by a person."""
     return _VALIDATION + (run_seed * _SPACING + skip + np.arange(count)) % (_TEST - _VALIDATION)

@@ -28,7 +28,7 @@ from tuil_core.workers import Pilot, Workers, World, by, by_expert
 Value = TypeVar("Value")
 
 MAX_NUMBERS = 500_000_000
-_FEWEST_EPISODES = 32  # that one round's states are drawn from
+FEWEST_EPISODES = 32  # that one round's states are drawn from
 _EXPERT_VALIDATION, _EXPERT_TEST = 20, 100  # episodes behind the agreement figures
 _MANY_TESTS, _FEW_TESTS, _BRIEF = 1_000, 100, 20  # few only where episodes are slow, and longer than this
 _MOST_COMPARED = 20_000  # states behind one agreement figure
@@ -43,8 +43,8 @@ class Task:
         self.started = time.perf_counter()
         self.expert_score: Score | None = None
         self.expert_level, self.expert_doubt = math.inf, 0.0  # its mean on validation episodes, and two standard errors
-        self._returns: dict[tuple[Node, ...], Array] = {}
-        self._episode_length = math.inf
+        self.validated: dict[tuple[Node, ...], Array] = {}  # the trees' validation returns so far
+        self.episode_length = math.inf  # the mean of the latest episodes
         self.unlabelled_rows = schema.encode([])  # to step through, where there are neither episodes nor labels
         self.demos = self.validation_rows = self.test_rows = Dataset.empty(schema)
         if recordings is not None:
@@ -107,7 +107,7 @@ class Task:
         played = self.workers.play(by_expert, seeds, record=first + _EXPERT_TEST)
         self.simulator.steps = self.expert.queries = 0  # scoring the expert is no cost of learning
         self.expert_score = Score.of(played.returns[first:], played.capped[first:])
-        self.expert_level, self._episode_length = played.returns[:first].mean(), played.lengths[:first].mean()
+        self.expert_level, self.episode_length = played.returns[:first].mean(), played.lengths[:first].mean()
         self.expert_doubt = 2 * Score.of(played.returns[:first]).standard_error
         if not self.settings.demos:
             states = Dataset.unweighted(played.steps.observations, played.steps.actions)
@@ -117,7 +117,7 @@ class Task:
     @property
     def quick(self) -> bool:
         """Whether thousands of episodes are affordable."""
-        return self.simulator.batched or self._episode_length < _BRIEF
+        return self.simulator.batched or self.episode_length < _BRIEF
 
     def agreement(self, tree: Tree, rows: Dataset) -> float | None:
         """The share of the rows on which the tree takes the labelled action."""
@@ -127,24 +127,28 @@ class Task:
         """The tree's return in each validation episode."""
         if self.world is None:
             return np.zeros(0)
-        if tree.nodes not in self._returns:
-            self._returns[tree.nodes] = self.workers.play(by(tree.drive), self.validation_seeds).returns
-        return self._returns[tree.nodes]
+        if tree.nodes not in self.validated:
+            self.validated[tree.nodes] = self.workers.play(by(tree.drive), self.validation_seeds).returns
+        return self.validated[tree.nodes]
+
+    def riders(self, tree: Tree | None) -> Array:
+        """The tree's validation seeds, if they are still to be played and cost almost nothing in another batch."""
+        wanted = tree is not None and tree.nodes not in self.validated and self.simulator.batched
+        return self.validation_seeds[: None if wanted else 0]
 
     def visit(self, pilot: Pilot, count: int, tree: Tree | None = None) -> tuple[Array, Array, Array]:
         """`count` observations from many training episodes, with the actions taken there and their steps.
 
-        Where the pilot is just `tree`, its validation episodes ride along in the same batch at almost no cost.
+        Give `tree` where the pilot lets it drive validation episodes alone, so that those ride along.
         """
         played: list[Episodes] = []
         while (missing := count - sum(len(part.steps) for part in played)) > 0:
-            episodes = max(0 if played else _FEWEST_EPISODES, math.ceil(1.2 * missing / self._episode_length), 1)
-            seeds = training_seeds(self.rng, episodes)
-            riders = self.validation_seeds[: None if tree and tree.nodes not in self._returns else 0]
+            episodes = max(0 if played else FEWEST_EPISODES, math.ceil(1.2 * missing / self.episode_length), 1)
+            seeds, riders = training_seeds(self.rng, episodes), self.riders(tree)
             played.append(self.workers.play(pilot, np.concatenate([seeds, riders]), record=episodes))
-            self._episode_length = played[-1].lengths[:episodes].mean()
+            self.episode_length = played[-1].lengths[:episodes].mean()
             if tree and len(riders):
-                self._returns[tree.nodes] = played[-1].returns[episodes:]
+                self.validated[tree.nodes] = played[-1].returns[episodes:]
         steps = Episodes.join(played).steps
         picked = steps.take(np.sort(self.rng.choice(len(steps), count, replace=False, shuffle=False)))
         return picked.observations, picked.actions, picked.step

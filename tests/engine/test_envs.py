@@ -58,6 +58,16 @@ def test_a_seed_gives_gymnasiums_episode(name):
         assert (played.steps.observations[seed] == simulator.schema.encode([env.reset(seed=seed)[0]])[0]).all()
 
 
+def test_an_acrobot_episode_is_the_same_in_any_batch():
+    simulator, script = simulator_of("Acrobot-v1"), np.random.default_rng(0).integers(3, size=500)
+    alone, together = (
+        play(simulator, lambda _, live, step: script[[step] * len(live)], np.arange(count), record=1).steps
+        for count in (1, 40)
+    )
+    assert len(alone) > 300
+    assert (alone.observations == together.observations).all()
+
+
 def test_a_long_random_episode_is_gymnasiums_too():
     simulator, env = simulator_of("CliffWalkingSlippery-v1", max_steps=600), gym.make("CliffWalkingSlippery-v1")
     played = play(simulator, lambda _, live, step: np.ones(len(live), dtype=int), np.arange(6))

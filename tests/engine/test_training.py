@@ -6,13 +6,16 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from helpers import AGENTS, POLE, QUICK, WORLDS, gym_return
+from scipy.stats import chisquare
 
 import tuil_core
 from tuil_core import InputError, Settings, WorkError, workers
 from tuil_core.algorithms.costs import costs_to_go
+from tuil_core.algorithms.roll_in import RollIn
 from tuil_core.events import RoundFinished
-from tuil_core.rollout import held_out_seeds, training_seeds
+from tuil_core.rollout import held_out_seeds, training_seeds, validation_seeds
 from tuil_core.task import drain, open_task
+from tuil_core.tree import Leaf, Tree
 from tuil_core.usercode import load_object
 
 CLASSIC = ["bc", "dagger", "aggrevate", "viper", "gail", "hybrid"]
@@ -65,10 +68,7 @@ def test_the_reported_return_is_gymnasiums_on_unseen_episodes(pole_run):
 def test_costs_to_go_are_those_of_real_rollouts():
     task = drain(open_task(Settings.parse({**POLE, "env": f"{WORLDS}:wrapped_pole", "algo": "aggrevate"}).resolved()))
     seeds = training_seeds(copy.deepcopy(task.rng), 10)
-    probes, expert = (
-        costs_to_go(task, workers.by(lambda seen, live, step: live * 0), 10),
-        load_object(AGENTS, "balance", ""),
-    )
+    probes, expert = costs_to_go(task, RollIn(Tree(task.schema, (Leaf(0),))), 10), load_object(AGENTS, "balance", "")
     for seed, observation, costs in zip(seeds, probes.observations, probes.costs, strict=True):
         for action in (0, 1):
             env = gym.make("CartPole-v1", max_episode_steps=60)
@@ -80,6 +80,26 @@ def test_costs_to_go_are_those_of_real_rollouts():
                 seen, reward, ended, cut, _ = env.step(choice)
                 total, done, choice = total + reward, ended or cut, expert(seen)
             assert costs[action] == -total
+
+
+def test_probes_are_uniform_within_each_episode():
+    task = drain(open_task(Settings.parse({**POLE, "expert": lambda seen: 0, "max_steps": 80}).resolved()))
+    task.simulator.advance = lambda state, actions: (state + 1, 1.0, np.zeros(len(actions), dtype=bool))
+    task.episode_length = 80
+    probes = costs_to_go(task, RollIn(), 2_001)
+    steps = probes.observations[:, 0].round()
+    assert len(steps) == 2_001
+    assert (probes.costs == (steps - 80)[:, None]).all()
+    assert chisquare(np.bincount(steps.astype(int), minlength=80)).pvalue > 0.01
+
+
+@pytest.mark.parametrize("algo", ["dagger", "aggrevate", "gail"])
+def test_validation_is_the_trees_alone_even_in_a_shared_batch(algo):
+    run = tuil_core.train(**POLE, algo=algo, beta=0.9)
+    env, seeds = gym.make("CartPole-v1", max_episode_steps=100), validation_seeds(0, run.settings.validation_episodes)
+    for round_ in run.rounds:
+        act = lambda seen, tree=round_.tree: int(tree.predict([seen])[0])  # noqa: E731
+        assert round_.returns.tolist() == [gym_return(env, act, seed) for seed in seeds]
 
 
 def test_viper_weighs_states_by_the_experts_values():

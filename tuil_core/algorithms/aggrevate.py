@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from tuil_core.algorithms.aggregate import RollIn, aggregate
+from tuil_core.algorithms.aggregate import aggregate
 from tuil_core.algorithms.costs import costs_to_go
 from tuil_core.algorithms.learner import Candidate
+from tuil_core.algorithms.roll_in import RollIn
 from tuil_core.algorithms.viper import stakes
 from tuil_core.fitting.data import Dataset
 from tuil_core.task import Task
@@ -20,7 +21,7 @@ def collect(task: Task, roll_in: RollIn, count: int = 0) -> Dataset:
 
     So regrets are clipped at their median, and leaving the expert's action costs `expert_bias` mean stakes more.
     """
-    probes, actions = costs_to_go(task, roll_in.pilot, count or task.settings.samples), task.schema.actions
+    probes, actions = costs_to_go(task, roll_in, count or task.settings.samples), task.schema.actions
     differs = (probes.tried != probes.labels[:, None]).reshape(*probes.costs.shape, -1).any(axis=2)
     regrets = probes.costs - probes.costs.min(axis=1, keepdims=True)
     if (bias := task.settings.expert_bias) and regrets.any():

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from tuil_core.algorithms.aggregate import RollIn, aggregate
+from tuil_core.algorithms.aggregate import aggregate
 from tuil_core.algorithms.learner import Candidate
+from tuil_core.algorithms.roll_in import RollIn
 from tuil_core.fitting.data import Dataset
 from tuil_core.task import Task
 

@@ -5,22 +5,21 @@ is kept with the probability that it is the expert's, and the tree is refitted t
 """
 
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 
 from tuil_core.algorithms.bc import demonstrations
 from tuil_core.algorithms.learner import Candidate, Learner
+from tuil_core.algorithms.roll_in import mixed
 from tuil_core.algorithms.viper import stakes
 from tuil_core.fitting.data import Dataset
 from tuil_core.rollout import Driver
 from tuil_core.schema import Actions, Array
 from tuil_core.task import Task
-from tuil_core.tree import Tree
 from tuil_core.workers import World
 
-_EXPLORE = 0.1  # the generator is a policy with some randomness, as GAIL's entropy term asks
-_ROWS_EACH, _EPOCHS = 2_500, 4  # the discriminator's training in a round
+_EXPLORE = 0.06  # the generator is a policy with some randomness, as GAIL's entropy term asks
+_ROWS_EACH, _MINIBATCH = 5_000, 1_000  # the discriminator's training in a round
 
 
 class Discriminator:
@@ -29,7 +28,9 @@ class Discriminator:
 
         self.actions, self.mean, spread = actions, expert.observations.mean(axis=0), expert.observations.std(axis=0)
         self.spread = np.where(spread > 0, spread, 1)
-        self.model = MLPClassifier((32, 32), learning_rate_init=0.01, random_state=seed, shuffle=False)
+        self.model = MLPClassifier(
+            (32, 32), batch_size=_MINIBATCH, learning_rate_init=0.02, random_state=seed, shuffle=False
+        )
 
     def _inputs(self, pairs: Dataset) -> Array:
         actions = self.actions
@@ -37,29 +38,18 @@ class Discriminator:
         return np.hstack([np.clip((pairs.observations - self.mean) / self.spread, -10, 10), taken], dtype=np.float32)
 
     def train(self, expert: Dataset, generated: Dataset, rng: np.random.Generator) -> None:
-        for _ in range(_EPOCHS):
-            sides = [self._inputs(side.take(rng.integers(len(side), size=_ROWS_EACH))) for side in (generated, expert)]
-            inputs = np.stack(sides, axis=1).reshape(2 * _ROWS_EACH, -1)
-            self.model.partial_fit(inputs, np.tile([0, 1], _ROWS_EACH), classes=[0, 1])
+        sides = [self._inputs(side.take(rng.integers(len(side), size=_ROWS_EACH))) for side in (generated, expert)]
+        inputs = np.stack(sides, axis=1).reshape(2 * _ROWS_EACH, -1)
+        self.model.partial_fit(inputs, np.tile([0, 1], _ROWS_EACH), classes=[0, 1])
 
     def belief(self, pairs: Dataset) -> Array:
         """The probability that each pair is the expert's."""
         return np.asarray(self.model.predict_proba(self._inputs(pairs))[:, 1])
 
 
-def _generator(tree: Tree | None, world: World, seeds: Array) -> Driver:
-    """The tree with some random actions. Before there is a tree, all are random."""
-    rng, actions = np.random.default_rng(seeds), world.simulator.schema.actions
-
-    def drive(observations: Array, episodes: Array, step: int) -> Array:
-        if tree is None:
-            return actions.sample(len(episodes), rng)
-        taken = tree.act(observations)
-        if count := (straying := rng.random(len(taken)) < _EXPLORE).sum():
-            taken[straying] = actions.sample(count, rng)
-        return taken
-
-    return drive
+def _at_random(world: World, seeds: Array) -> Driver:
+    rng, actions = np.random.default_rng(seeds).spawn(1)[0], world.simulator.schema.actions
+    return lambda observations, episodes, step: actions.sample(len(episodes), rng)
 
 
 def _asked(task: Task, observations: Array, steps: Array | int = 0) -> Dataset:
@@ -74,16 +64,17 @@ def candidates(task: Task) -> Iterator[Candidate]:
     if settings.query_expert and not settings.demos:
         shown = _asked(task, shown.observations)
     discriminator = Discriminator(shown, task.schema.actions, settings.seed)
-    tree = None
+    observations, taken, steps = task.visit(_at_random, settings.samples)
     for number in range(1, settings.iterations + 1):
-        observations, taken, steps = task.visit(partial(_generator, tree), settings.samples)
         generated = Dataset.unweighted(observations, taken)
-        if settings.query_expert and tree is not None:
+        if settings.query_expert and number > 1:
             shown = Dataset.join([shown, _asked(task, observations, steps)])
         discriminator.train(shown, generated, rng)
         pool = Dataset.join([shown, generated])
         kept = rng.random(len(pool)) < discriminator.belief(pool)
         data = pool.take(kept) if kept.any() else shown
         grown = learner.fit(data)
-        tree = grown.simplified()
+        if number < settings.iterations:  # before the yield, so that validation can share this batch
+            tree = grown.simplified()
+            observations, taken, steps = task.visit(mixed(tree, _at_random, _EXPLORE), settings.samples, tree)
         yield Candidate(grown, "gail", data, len(shown), number / settings.iterations)

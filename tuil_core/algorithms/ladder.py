@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from tuil_core.algorithms.aggregate import RollIn
 from tuil_core.algorithms.bc import demonstrations
 from tuil_core.algorithms.learner import Candidate, Learner
+from tuil_core.algorithms.roll_in import RollIn
 from tuil_core.fitting.data import Dataset
 from tuil_core.fitting.reshape import extend, restructure
 from tuil_core.fitting.tao import refine, total_loss
@@ -67,7 +67,7 @@ def explain(task: Task) -> Iterator[Candidate]:
 
 
 def _collect(task: Task, tree: Tree | None) -> Dataset:
-    observations, labels, values = RollIn(tree, float(tree is None)).visit(task, task.settings.samples)
+    observations, labels, values = RollIn(tree).visit(task, task.settings.samples)
     if values is None:
         return Dataset.unweighted(observations, labels)
     losses = (values.max(axis=1, keepdims=True) - values).astype(np.float64)

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tuil_core.algorithms.aggregate import RollIn, aggregate
+from tuil_core.algorithms.aggregate import aggregate
 from tuil_core.algorithms.costs import costs_to_go
 from tuil_core.algorithms.learner import Candidate
+from tuil_core.algorithms.roll_in import RollIn
 from tuil_core.fitting.data import Dataset
 from tuil_core.schema import Array
 from tuil_core.task import Task
@@ -19,7 +20,7 @@ def stakes(values: Array) -> Array:
 
 def collect(task: Task, roll_in: RollIn) -> Dataset:
     if not task.expert.has_values:
-        probes = costs_to_go(task, roll_in.pilot, task.settings.samples)
+        probes = costs_to_go(task, roll_in, task.settings.samples)
         return Dataset(probes.observations, probes.labels, stakes(probes.costs))
     observations, labels, values = roll_in.visit(task, task.settings.samples)
     assert values is not None

@@ -1,8 +1,6 @@
 """The classic-control tasks as batch equations, with Gymnasium's constants."""
 
 import math
-from functools import cache
-from typing import Any
 
 import numpy as np
 
@@ -10,13 +8,7 @@ from tuil_core.envs.equations import Equations
 from tuil_core.schema import Array
 
 
-@cache
-def _constants(dtype: np.dtype[Any], *values: Any) -> tuple[Array, ...]:
-    """NumPy converts a Python number anew in each operation, which is most of the time on a narrow batch."""
-    return tuple(np.array(value, dtype=dtype) for value in values)
-
-
-def _clip(values: Array, low: Array | float, high: Array | float) -> None:
+def _clip(values: Array, low: float, high: float) -> None:
     np.minimum(np.maximum(values, low, out=values), high, out=values)
 
 
@@ -88,52 +80,3 @@ class Pendulum(Equations):
         _clip(spin, -8, 8)
         angle += spin * 0.05
         return state, -cost, np.zeros(len(angle), dtype=bool)
-
-
-class Acrobot(Equations):
-    """Sutton (1996), with one Runge-Kutta step of 0.2 s. Both links have mass, length and inertia 1."""
-
-    start_low, start_high = (-0.1,) * 4, (0.1,) * 4
-
-    def start_states(self, seeds: Array) -> Array:
-        return super().start_states(seeds).astype(np.float32)
-
-    def observe(self, state: Array) -> Array:
-        observations = np.empty((6, state.shape[1]), dtype=np.float32)
-        observations[0:4:2], observations[1:4:2], observations[4:] = np.cos(state[:2]), np.sin(state[:2]), state[2:]
-        return observations.T
-
-    def advance(self, state: Array, actions: Array) -> tuple[Array, Array, Array]:
-        torque = np.subtract(actions, 1, dtype=state.dtype)
-        half_step, step, sixth, turn, per_turn, lowest = _constants(
-            state.dtype, 0.1, 0.2, 0.2 / 6, math.tau, 0.5 / math.pi, -1
-        )
-        body = _constants(state.dtype, 0.5, 3.5, 1.25, 4.9, 14.7)
-        first = self._rates(state, torque, body)
-        second = self._rates(state + half_step * first, torque, body)
-        third = self._rates(state + half_step * second, torque, body)
-        fourth = self._rates(state + step * third, torque, body)
-        second += third
-        state += sixth * (first + (second + second) + fourth)
-        angles, spins = state[:2], state[2:]
-        angles -= turn * np.rint(angles * per_turn)
-        _clip(spins, *_constants(state.dtype, ((-4 * math.pi,), (-9 * math.pi,)), ((4 * math.pi,), (9 * math.pi,))))
-        above = np.cos(shoulder := state[0]) + np.cos(shoulder + state[1]) < lowest
-        return state, above - 1.0, above
-
-    @staticmethod
-    def _rates(state: Array, torque: Array, body: tuple[Array, ...]) -> Array:
-        half, both_inertia, lower_inertia, lower_moment, upper_moment = body
-        shoulder, elbow, shoulder_spin, elbow_spin = state[0], state[1], state[2], state[3]
-        cos, half_sin = np.cos(elbow), half * np.sin(elbow)
-        inertia, coupling = both_inertia + cos, lower_inertia + half * cos
-        lower_weight = lower_moment * np.sin(shoulder + elbow)
-        swing = half_sin * elbow_spin * (elbow_spin + shoulder_spin + shoulder_spin)
-        load = upper_moment * np.sin(shoulder) + lower_weight - swing
-        ratio = coupling / inertia
-        pull = torque + ratio * load - half_sin * shoulder_spin * shoulder_spin - lower_weight
-        rates = np.empty_like(state)
-        rates[:2] = state[2:]
-        elbow_rate = np.divide(pull, lower_inertia - coupling * ratio, rates[3])
-        np.negative(ratio * elbow_rate + load / inertia, rates[2])
-        return rates

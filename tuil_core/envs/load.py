@@ -12,6 +12,7 @@ import numpy as np
 from gymnasium.envs.registration import find_highest_version, get_env_id, parse_env_id
 
 from tuil_core.envs import classic, probe
+from tuil_core.envs.acrobot import Acrobot
 from tuil_core.envs.adapter import Adapter
 from tuil_core.envs.base import STEP_CAP, Simulator
 from tuil_core.envs.catalog import NAMERS
@@ -28,7 +29,7 @@ _EQUATIONS: dict[str, type[Equations]] = {
     "CartPoleEnv": classic.CartPole,
     "MountainCarEnv": classic.MountainCar,
     "Continuous_MountainCarEnv": classic.MountainCarContinuous,
-    "AcrobotEnv": classic.Acrobot,
+    "AcrobotEnv": Acrobot,
     "PendulumEnv": classic.Pendulum,
 }
 _TABLES = ("FrozenLakeEnv", "CliffWalkingEnv", "TaxiEnv")

@@ -47,8 +47,15 @@ def _elu(x: Array, alpha: float = 1.0) -> Array:
     return np.asarray(np.maximum(x, 0) + alpha * np.expm1(np.minimum(x, 0)))
 
 
+def _product(x: Array, weights: Array) -> Array:
+    """Trained ReLU layers have many units that a whole batch leaves at zero, and a large product can skip those."""
+    if len(x) * weights.size > 2**21 and len(awake := np.flatnonzero(x.any(axis=0))) < 0.75 * len(weights):
+        x, weights = x.take(awake, axis=1), weights.take(awake, axis=0)
+    return np.asarray(x @ weights)
+
+
 _ACTIVATIONS: dict[str, Callable[[Array], Any]] = {
-    "ReLU": lambda x: np.maximum(x, 0, out=x),
+    "ReLU": lambda x: np.maximum(x, np.zeros(x.shape[1], x.dtype), out=x),  # a row is faster than a scalar
     "Tanh": lambda x: np.tanh(x, out=x),
     "LeakyReLU": lambda x: np.maximum(x, 0.01 * x),
     "ELU": _elu,
@@ -64,7 +71,7 @@ _ACTIVATIONS: dict[str, Callable[[Array], Any]] = {
 class Sb3Expert(Expert):
     def __init__(self, path: Path, simulator: Simulator, statistics: str | None) -> None:
         self.name, self.actions = f"{path.parent.name}/{path.name}", simulator.schema.actions
-        self.has_values = not self.actions.continuous
+        self.has_values = self.always_legal = not self.actions.continuous
         self.encode = OneHot(simulator.observation_space, simulator.schema)
         with files.reading(path, "Stable-Baselines3 zip", "Give the file that model.save wrote."):
             with zipfile.ZipFile(path) as archive:
@@ -91,7 +98,7 @@ class Sb3Expert(Expert):
         x = self.encode(observations)
         x = self.normalise(x) if self.normalise else x
         for weights, bias in self.layers[:-1]:
-            x = x @ weights
+            x = _product(x, weights)
             x += bias
             x = _ACTIVATIONS[self.activation](x)
         x = x @ self.layers[-1][0] + self.layers[-1][1]
