@@ -41,8 +41,10 @@ def suggest(word: str, known: Iterable[str]) -> str:
 
 def printable(text: object) -> str:
     """Text without the control characters that could steer a terminal or break a line of code."""
+    if (text := str(text)).isprintable():
+        return text
     kept = "\u200c\u200d"  # joiners, which Persian and emoji need
-    return "".join(c if c.isprintable() or c in kept else " " if c.isspace() else "\ufffd" for c in str(text))
+    return "".join(c if c.isprintable() or c in kept else " " if c.isspace() else "\ufffd" for c in text)
 
 
 def describe(error: BaseException) -> str:

@@ -73,9 +73,8 @@ class Expert(ABC):
     def _legal(self, rows: Array) -> Array:
         if self.actions.continuous:
             slack = 1e-5 * self.actions.span
-            return np.asarray(
-                np.isfinite(rows) & (rows >= self.actions.low - slack) & (rows <= self.actions.high + slack)
-            )
+            within = (rows >= self.actions.low - slack) & (rows <= self.actions.high + slack)
+            return np.asarray(np.isfinite(rows) & within)
         return np.asarray(self.actions.choices.take(self.actions.index(rows), mode="clip") == rows)
 
     def _first_failure(self, observations: Array) -> int:

@@ -5,6 +5,7 @@ import io
 import json
 import os
 import pickle
+import re
 import tomllib
 import zipfile
 import zlib
@@ -36,6 +37,11 @@ def data_home() -> Path:
 
 def cache_home() -> Path:
     return data_home() / "cache" if os.environ.get("TUIL_HOME") else Path(platformdirs.user_cache_dir("tuil"))
+
+
+def slug(text: str, most: int = 60) -> str:
+    """Text as a safe name for a folder."""
+    return re.sub(r"\W+", "-", text.lower()).strip("-")[:most]
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from tuil_core import files
 from tuil_core.errors import InputError
 from tuil_core.events import Progress
 from tuil_core.rollout import Trace, training_seeds
-from tuil_core.schema import Array, Schema
+from tuil_core.schema import Schema
 from tuil_core.scores import Score
 from tuil_core.settings import Settings
 from tuil_core.spreadsheet import to_csv
@@ -51,14 +51,10 @@ def record_events(
 def _table(schema: Schema, steps: Trace, delimiter: str) -> str:
     actions = schema.actions
     if actions.continuous:
-        labels, columns = [f"action_{place}" for place in range(len(actions.names))], _exact(steps.actions)
+        labels, columns = [f"action_{place}" for place in range(len(actions.names))], list(steps.actions.T)
     else:
         labels, columns = ["action"], [np.array(actions.names, dtype=object)[actions.index(steps.actions)].tolist()]
-    cells = [steps.episode.tolist(), steps.step.tolist(), *_exact(steps.observations), *columns, steps.rewards.tolist()]
+    # float32 scalars print with the fewest digits that read back exactly
+    cells = [steps.episode.tolist(), steps.step.tolist(), *steps.observations.T, *columns, steps.rewards.tolist()]
     header = ["episode", "step", *schema.names, *labels, "reward"]
     return to_csv([header], delimiter) + to_csv(zip(*cells, strict=True), delimiter)
-
-
-def _exact(values: Array) -> list[Any]:
-    """Columns of float32 scalars, which print with the fewest digits that read back exactly."""
-    return list(values.T)

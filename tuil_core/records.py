@@ -1,5 +1,6 @@
 """What a run keeps: its rounds, its result and a few episodes."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
@@ -40,15 +41,15 @@ class Round:
     @classmethod
     def from_json(cls, schema: Schema, data: dict[str, Any]) -> Self:
         return cls(
-            *(
-                int(data["number"]),
-                printable(data["stage"]),
-                Tree.from_json(schema, data["tree"]),
-                int(data["raw_nodes"]),
-            ),
-            np.array([_finite(value) for value in data["returns"]]),
-            _optional(_finite, data["fidelity"]),
-            *(int(data["samples"]), int(data["env_steps"]), _finite(data["seconds"])),
+            number=int(data["number"]),
+            stage=printable(data["stage"]),
+            tree=Tree.from_json(schema, data["tree"]),
+            raw_nodes=int(data["raw_nodes"]),
+            returns=np.array([_finite(value) for value in data["returns"]]),
+            fidelity=_optional(_finite, data["fidelity"]),
+            samples=int(data["samples"]),
+            env_steps=int(data["env_steps"]),
+            seconds=_finite(data["seconds"]),
         )
 
 
@@ -115,6 +116,11 @@ class Result:
         }
 
 
+def level(item: Round | FrontierPoint) -> float:
+    """What a chart shows for it: the mean return or, without an environment, the agreement."""
+    return item.score.mean if item.score else item.fidelity or 0
+
+
 def flatten_score(score: Score | None) -> dict[str, Any]:
     return {
         "mean_return": score and score.mean,
@@ -147,13 +153,10 @@ class Episode:
 
     def after(self, earlier: "Episode", steps: int) -> Self:
         """This episode with the first steps of another in front. A column that either lacks is left out."""
-        pairs = {
-            column.name: (getattr(earlier, column.name), getattr(self, column.name)) for column in fields(self)[2:]
-        }
-        joined: dict[str, Any] = {
-            name: None if old is None or new is None else np.concatenate([old[:steps], new])
-            for name, (old, new) in pairs.items()
-        }
+        joined: dict[str, Any] = {}
+        for column in fields(self)[2:]:
+            old, new = getattr(earlier, column.name), getattr(self, column.name)
+            joined[column.name] = None if old is None or new is None else np.concatenate([old[:steps], new])
         return replace(self, **joined) if steps else self
 
 
@@ -174,7 +177,10 @@ def _episode(schema: Schema, part: dict[str, Any]) -> Episode:
     if not (steps := len(actions)):
         raise ValueError("an episode has no steps")
     return Episode(
-        *(printable(part["title"]), _optional(int, part["seed"]), observations, actions),
+        printable(part["title"]),
+        _optional(int, part["seed"]),
+        observations,
+        actions,
         _optional(lambda rewards: rewards.astype(np.float64).reshape(steps), part["rewards"]),
         _optional(lambda labels: schema.check(observations, labels)[1], part["expert_actions"]),
         _optional(lambda q: q.astype(np.float64).reshape(steps, len(schema.actions.names)), part["expert_values"]),
@@ -186,7 +192,7 @@ def _optional(convert: Callable[[Any], Value], value: Any) -> Value | None:
 
 
 def _finite(value: Any) -> float:
-    if not np.isfinite(number := float(value)):
+    if not math.isfinite(number := float(value)):
         raise ValueError(f"{value} is not a finite number")
     return number
 

@@ -14,6 +14,7 @@ from tuil_core.errors import InputError, printable, suggest
 
 Array = NDArray[Any]
 
+FLOAT32_MAX = float(np.finfo(np.float32).max)
 MAX_FEATURES = 2_000
 MAX_ACTIONS = 1_000
 AGREEMENT_TOLERANCE = 0.1  # two continuous actions agree when they are within this share of the range
@@ -44,6 +45,20 @@ class Feature:
     def read(self, observation: Any) -> Any:
         value = reduce(getitem, self.path, observation)
         return value // self.stride % self.size if self.size else value
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Self:
+        return cls(
+            name=str(data["name"]),
+            unit=str(data["unit"]),
+            low=_bound(data["low"], -1),
+            high=_bound(data["high"], 1),
+            integer=bool(data["integer"]),
+            labels=tuple(map(str, data["labels"])),
+            path=tuple(key if isinstance(key, str) else int(key) for key in data["path"]),
+            stride=max(1, int(data["stride"])),
+            size=int(data["size"]),
+        )
 
 
 @dataclass(frozen=True)
@@ -81,6 +96,11 @@ class Actions:
     @cached_property
     def choices(self) -> Array:
         return np.array(self.values, dtype=np.int64)
+
+    @cached_property
+    def meanings(self) -> dict[str, int]:
+        """Each discrete action's value, by the words that a person may type for it."""
+        return {str(value): value for value in self.values} | dict(zip(self.names, self.values, strict=True))
 
     @cached_property
     def span(self) -> Array:
@@ -134,10 +154,9 @@ class Actions:
                 if not low <= number <= high:
                     raise InputError(f"{name} must lie between {low:g} and {high:g}.")
             return numbers
-        known = {str(value): value for value in self.values} | dict(zip(self.names, self.values, strict=True))
-        if text not in known:
+        if text not in self.meanings:
             raise InputError(f"There is no action {text!r}.", suggest(text, self.names))
-        return known[text]
+        return self.meanings[text]
 
 
 @dataclass(frozen=True)
@@ -179,7 +198,8 @@ class Schema:
     def encode(self, observations: Any) -> Array:
         """Features for a sequence of raw observations, or for a dict of such sequences."""
         if isinstance(observations, Mapping):
-            observations = [dict(zip(observations, row, strict=True)) for row in _columns_to_rows(observations)]
+            values = zip(*observations.values(), strict=True)
+            observations = [dict(zip(observations, row, strict=True)) for row in values]
         rows = observations if self.is_vector else [[f.read(row) for f in self.features] for row in observations]
         with np.errstate(over="ignore"):
             features = np.asarray(rows, dtype=np.float32)
@@ -202,13 +222,8 @@ class Schema:
             if new and len(new) != len(old):
                 message = f"There are {len(old)} {kind}s, but {len(new)} names were given."
                 raise InputError(message, f"They are now called {', '.join(old[:12])}.", f"{kind}_names")
-        return replace(
-            self,
-            features=tuple(
-                replace(f, name=name) for f, name in zip(self.features, features or self.names, strict=True)
-            ),
-            actions=replace(self.actions, names=tuple(actions or self.actions.names)),
-        )
+        named = tuple(replace(f, name=name) for f, name in zip(self.features, features or self.names, strict=True))
+        return replace(self, features=named, actions=replace(self.actions, names=tuple(actions or self.actions.names)))
 
     @cached_property
     def _plain(self) -> list[int]:
@@ -246,15 +261,7 @@ class Schema:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:
-        features = tuple(
-            Feature(
-                *(str(f["name"]), str(f["unit"]), _bound(f["low"], -1), _bound(f["high"], 1), bool(f["integer"])),
-                tuple(map(str, f["labels"])),
-                tuple(key if isinstance(key, str) else int(key) for key in f["path"]),
-                *(max(1, int(f["stride"])), int(f["size"])),
-            )
-            for f in data["features"]
-        )
+        features = tuple(map(Feature.from_json, data["features"]))
         given = data["actions"]
         actions = Actions(
             tuple(map(str, given["names"])),
@@ -286,8 +293,10 @@ def parse_numbers(text: str, names: Sequence[str], *, exact: bool = False) -> tu
     return tuple(numbers.tolist())
 
 
-def _columns_to_rows(columns: Mapping[str, Any]) -> list[tuple[Any, ...]]:
-    return list(zip(*columns.values(), strict=True))
+def scales(observations: Array) -> Array:
+    """Each feature's standard deviation, or 1 where it does not vary."""
+    spread = observations.std(axis=0, dtype=np.float64)
+    return np.where(spread > 0, spread, 1)
 
 
 def _finite(bound: float) -> float | None:

@@ -8,6 +8,8 @@ import numpy as np
 
 from tuil_core.schema import Array
 
+HARDLY_WORSE, CLEARLY_WORSE = 0.5, 1.645  # standard errors; the second is a one-sided test at 5%
+
 
 @dataclass(frozen=True)
 class Score:

@@ -5,12 +5,10 @@ import numpy as np
 from tuil_core.records import Round
 from tuil_core.rollout import validation_seeds
 from tuil_core.schema import Array
-from tuil_core.scores import paired_z
+from tuil_core.scores import CLEARLY_WORSE, HARDLY_WORSE, paired_z
 from tuil_core.task import Task
 from tuil_core.workers import Arena
 
-_CLEARLY_WORSE = 1.645  # standard errors: a one-sided paired test at 5%
-_HARDLY_WORSE = 0.5
 _AS_GOOD = 0.01  # among imitation rounds, a smaller tree wins if it is within this share of the best
 _CONTENDERS = 4
 
@@ -53,7 +51,7 @@ class Selection:
             means = returns.mean(axis=1)
             equals = np.flatnonzero(_as_good(means, means.max())).tolist()
             return contenders[min(equals, key=lambda place: (len(contenders[place].tree), -means[place]))]
-        tolerance = _HARDLY_WORSE if settings.max_nodes else _CLEARLY_WORSE
+        tolerance = HARDLY_WORSE if settings.max_nodes else CLEARLY_WORSE
         return contenders[smallest_not_worse([len(round_.tree) for round_ in contenders], returns, tolerance)]
 
     def frontier(self, winner: Round) -> list[Round]:
@@ -66,7 +64,7 @@ class Selection:
         ranked = sorted(self.rounds, key=self._merit, reverse=True)
         if not self._by_return:
             return ranked[:1]
-        close = [round_ for round_ in ranked if paired_z(round_.returns, ranked[0].returns) > -_CLEARLY_WORSE]
+        close = [round_ for round_ in ranked if paired_z(round_.returns, ranked[0].returns) > -CLEARLY_WORSE]
         leaders = list({round_.tree.nodes: round_ for round_ in close}.values())[:_CONTENDERS]
         best = ranked[0].returns.mean()
         good = [round_ for round_ in ranked if _as_good(round_.returns.mean(), best)]

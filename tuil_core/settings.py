@@ -1,42 +1,26 @@
 """Every setting of a run, declared once. The flags, the form, the TOML file and validation all read this."""
 
 import json
-import math
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
-from numbers import Real
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from tuil_core.errors import InputError, suggest
 from tuil_core.files import read_toml
+from tuil_core.options import Option, describe_object, flag, to_text
 from tuil_core.usercode import split_reference
 
 ALGORITHMS = ("auto", "bc", "dagger", "aggrevate", "viper", "gail", "hybrid")
 _CLASSIC = ALGORITHMS[1:]
 BUILT_IN_EXPERT = "qlearning"
 DEFAULT_MAX_NODES = 31
+SOURCES = ("env", "expert", "vecnormalize", "demos")  # the settings that may name a file
 
 # Wols (2022), section 6: depth, rounds, AggreVaTe's samples a round, and the pruning alpha.
 PAPER = {"MountainCar-v0": (1, 10, 100, 0.0), "CartPole-v1": (3, 20, 250, 0.013), "Acrobot-v1": (2, 20, 250, 0.004)}
-
-Kind = Literal["source", "path", "text", "choice", "int", "float", "alpha", "flag", "names", "pairs"]
-
-
-@dataclass(frozen=True)
-class Option:
-    """How a setting is typed and checked. `unset` says in words what happens when it is left empty."""
-
-    kind: Kind
-    group: str
-    help: str
-    unset: str = ""
-    low: float = 0
-    high: float = math.inf
-    choices: tuple[str, ...] = ()
-    algorithms: tuple[str, ...] = ALGORITHMS
 
 
 def _setting(default: Any, *declaration: Any, **details: Any) -> Any:
@@ -75,7 +59,9 @@ class Settings:
     )
     objective: str = _setting(
         "return",
-        *("choice", "Tree", "Earn the most return, or agree most with the expert."),
+        "choice",
+        "Tree",
+        "Earn the most return, or agree most with the expert.",
         choices=("return", "fidelity"),
     )
 
@@ -91,20 +77,26 @@ class Settings:
     )
     beta: float = _setting(
         0.0,
-        *("float", "Training", "The expert drives a share beta^k of the steps, k rounds after the first."),
+        "float",
+        "Training",
+        "The expert drives a share beta^k of the steps, k rounds after the first.",
         high=1,
         algorithms=("dagger", "aggrevate", "viper", "hybrid"),
     )
     cost_rollouts: int = _setting(
         1,
-        *("int", "Training", "Rollouts averaged for each action's cost-to-go."),
+        "int",
+        "Training",
+        "Rollouts averaged for each action's cost-to-go.",
         low=1,
         high=1_000,
         algorithms=("aggrevate", "viper", "hybrid"),
     )
     expert_bias: float = _setting(
         2.0,
-        *("float", "Training", "How far AggreVaTe leans to the expert's action. 0 uses the raw costs."),
+        "float",
+        "Training",
+        "How far AggreVaTe leans to the expert's action. 0 uses the raw costs.",
         high=1_000,
         algorithms=("aggrevate", "hybrid"),
     )
@@ -113,7 +105,10 @@ class Settings:
     )
     budget: int | None = _setting(
         None,
-        *("int", "Training", "Environment steps for the search on return.", "by simulator"),
+        "int",
+        "Training",
+        "Environment steps for the search on return.",
+        "by simulator",
         high=10**13,
         algorithms=("auto",),
     )
@@ -167,7 +162,7 @@ class Settings:
         if not self.demos or self.query_expert:
             defaults["expert"] = BUILT_IN_EXPERT
         filled = {name: value for name, value in defaults.items() if getattr(self, name) is None}
-        paths = {name: absolute(getattr(self, name)) for name in ("env", "expert", "vecnormalize", "demos")}
+        paths = {name: absolute(getattr(self, name)) for name in SOURCES}
         return replace(self, **paths | filled)
 
     def _check_inputs(self, algo: str) -> None:
@@ -200,7 +195,7 @@ class Settings:
         """Plain values. A Python object is stored as a description in angle brackets, and cannot be loaded again."""
         values = {name: getattr(self, name) for name in OPTIONS}
         values["expert"] = "<array>" if hasattr(self.expert, "tolist") else self.expert
-        plain: dict[str, Any] = json.loads(json.dumps(values, default=_describe_object))
+        plain: dict[str, Any] = json.loads(json.dumps(values, default=describe_object))
         return plain
 
     def command_line(self) -> str:
@@ -220,21 +215,8 @@ class Settings:
 OPTIONS: dict[str, Option] = {declared.name: declared.metadata["option"] for declared in fields(Settings)}
 
 
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
-
-
 def applies(name: str, algo: str | None) -> bool:
-    return (algo or "auto") in OPTIONS[name].algorithms
-
-
-def to_text(value: Any) -> str:
-    """A value as it is typed in a flag or a form."""
-    if isinstance(value, Mapping):
-        return json.dumps(value)
-    if isinstance(value, list | tuple):
-        return json.dumps(value) if any("," in name for name in value) else ",".join(value)
-    return "" if value is None else str(value)
+    return (algo or "auto") in (OPTIONS[name].algorithms or ALGORITHMS)
 
 
 def is_object(source: Any) -> bool:
@@ -274,8 +256,7 @@ def read_config(path: Path) -> dict[str, Any]:
 
 
 def relative_to(values: dict[str, Any], base: Path) -> dict[str, Any]:
-    sources = (name for name in values if OPTIONS[name].kind in ("source", "path"))
-    return values | {name: absolute(values[name], base) for name in sources}
+    return values | {name: absolute(values[name], base) for name in SOURCES if name in values}
 
 
 def parse_values(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -290,89 +271,4 @@ def parse_values(given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def parse_value(name: str, raw: Any) -> Any:
-    """One checked value, or None where it is empty."""
-    option = OPTIONS[name]
-    value = str(raw).strip() if isinstance(raw, str | PathLike) else raw
-    if value is None or (isinstance(value, str) and not value):
-        return None
-    try:
-        return _convert(option, value)
-    except (ValueError, TypeError, OverflowError, RecursionError) as error:
-        hint = suggest(str(value), option.choices) if option.choices else f"Give {_expectation(option)}."
-        raise InputError(f"{flag(name)} cannot be {str(value)[:80]!r}.", hint, name) from error
-
-
-def parse_whole(text: str, most: int = 2**62) -> int:
-    if not (text.isdecimal() and len(text) < 20 and int(text) <= most):
-        raise InputError(f"{text[:80]!r} is not a whole number from 0 {f'to {most:,}' if most < 2**62 else 'up'}.")
-    return int(text)
-
-
-def _convert(option: Option, value: Any) -> Any:
-    typed = isinstance(value, str)
-    match option.kind:
-        case "source" if not isinstance(value, Real | list | dict):
-            return value
-        case "path" | "text" if typed:
-            return value
-        case "choice" if typed and value.lower() in option.choices:
-            return value.lower()
-        case "alpha" if typed and value.lower() == "auto":
-            return "auto"
-        case "int" | "float" | "alpha" if not isinstance(value, bool):
-            number = float(value)
-            if math.isfinite(number) and option.low <= number <= option.high:
-                if option.kind != "int":
-                    return number
-                if number.is_integer():
-                    return int(number)
-        case "flag" if str(value).lower() in ("true", "false"):
-            return str(value).lower() == "true"
-        case "names":
-            listed = (json.loads(value) if value.startswith('["') else value.split(",")) if typed else value
-            names = tuple(str(name).strip() for name in listed)
-            if all(names):
-                return names
-        case "pairs":
-            pairs = dict(_parse_pairs(value) if typed else value)
-            json.dumps(pairs, allow_nan=False, default=_describe_object)  # raises for what a run could not store
-            return pairs or None
-    raise ValueError(value)
-
-
-def _parse_pairs(text: str) -> Any:
-    if text.startswith("{"):
-        return json.loads(text)
-    pairs = (pair.split("=", 1) for pair in text.split(","))
-    return {key.strip(): _parse_literal(value.strip()) for key, value in pairs}
-
-
-def _parse_literal(text: str) -> Any:
-    words = {"true": True, "false": False, "none": None, "null": None}
-    if text.lower() in words:
-        return words[text.lower()]
-    for number in (int, float):
-        try:
-            return number(text)
-        except ValueError:
-            continue
-    return text.strip("'\"")
-
-
-def _expectation(option: Option) -> str:
-    span = f"from {option.low:,} " + (f"to {option.high:,}" if math.isfinite(option.high) else "up")
-    return {
-        "int": f"a whole number {span}",
-        "float": f"a number {span}",
-        "alpha": f"a number {span}, or auto",
-        "flag": "true or false",
-        "names": "names separated by commas",
-        "pairs": "name=value pairs separated by commas, or a JSON object, with finite numbers",
-    }.get(option.kind, "text")
-
-
-def _describe_object(value: Any) -> Any:
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    name = getattr(getattr(value, "spec", None), "id", None) or getattr(value, "__name__", type(value).__name__)
-    return f"<{name.strip('<>')}>"
+    return OPTIONS[name].parse(name, raw)

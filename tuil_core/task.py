@@ -22,7 +22,7 @@ from tuil_core.rollout import Episodes, held_out_seeds, training_seeds, validati
 from tuil_core.schema import Array, Schema
 from tuil_core.scores import Score
 from tuil_core.settings import Settings
-from tuil_core.tree import Node, Tree
+from tuil_core.tree import Nodes, Tree
 from tuil_core.workers import Pilot, Workers, World, by, by_expert
 
 Value = TypeVar("Value")
@@ -43,7 +43,7 @@ class Task:
         self.started = time.perf_counter()
         self.expert_score: Score | None = None
         self.expert_level, self.expert_doubt = math.inf, 0.0  # its mean on validation episodes, and two standard errors
-        self.validated: dict[tuple[Node, ...], Array] = {}  # the trees' validation returns so far
+        self.validated: dict[Nodes, Array] = {}  # the trees' validation returns so far
         self.episode_length = math.inf  # the mean of the latest episodes
         self.unlabelled_rows = schema.encode([])  # to step through, where there are neither episodes nor labels
         self.demos = self.validation_rows = self.test_rows = Dataset.empty(schema)
@@ -99,10 +99,8 @@ class Task:
         if self.settings.test_episodes is None:
             length = self.workers.play(by_expert, validation_seeds(self.settings.seed, 5)).lengths.mean()
             self.settings = replace(self.settings, test_episodes=_MANY_TESTS if length < _BRIEF else _FEW_TESTS)
-        first, tests = (
-            _EXPERT_VALIDATION,
-            self.test_seeds[: None if self.expert.cheap or not self.simulator.batched else _EXPERT_TEST],
-        )
+        first = _EXPERT_VALIDATION
+        tests = self.test_seeds[: None if self.expert.cheap or not self.simulator.batched else _EXPERT_TEST]
         seeds = np.concatenate([validation_seeds(self.settings.seed, first), tests])
         played = self.workers.play(by_expert, seeds, record=first + _EXPERT_TEST)
         self.simulator.steps = self.expert.queries = 0  # scoring the expert is no cost of learning
@@ -160,9 +158,8 @@ def open_task(settings: Settings) -> Generator[Progress, None, Task]:
     if settings.env is not None:
         yield Progress("Loading the environment", 0)
         simulator = load_simulator(settings)
-        if (
-            numbers := (settings.samples or 0) * (settings.iterations or 1) * len(simulator.schema.features)
-        ) > MAX_NUMBERS:
+        numbers = (settings.samples or 0) * (settings.iterations or 1) * len(simulator.schema.features)
+        if numbers > MAX_NUMBERS:
             message = f"These rounds would collect {numbers:,} feature values, and the limit is {MAX_NUMBERS:,}."
             raise InputError(message, "Lower --samples or --iterations.", "samples")
     if settings.demos:

@@ -9,14 +9,13 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from tuil_core.algorithms.learner import Candidate
 from tuil_core.analysis.evaluation import examine
 from tuil_core.errors import TuilError
 from tuil_core.events import Event, Finished, Progress, RoundFinished, Started
 from tuil_core.records import FrontierPoint, Result, Round
-from tuil_core.runs import Run, RunWriter, check_out, new_run
+from tuil_core.runs import Run
+from tuil_core.runs.writer import RunWriter, check_out, new_run
 from tuil_core.scores import Score
 from tuil_core.selection import Selection
 from tuil_core.settings import Settings
@@ -120,12 +119,11 @@ class _Training:
         if task.settings.algo == "auto" and (status == "finished" or task.simulator.batched):
             frontier = [frontier[0] if other is best else self._point(other) for other in self.selection.frontier(best)]
         writer.save_episodes(figures.episodes)
-        writer.save_result(
-            best.tree, replace(figures.completing(result), frontier=tuple(frontier), seconds=task.seconds), status
-        )
+        result = replace(figures.completing(result), frontier=tuple(frontier), seconds=task.seconds)
+        writer.save_result(best.tree, result, status)
 
     def _point(self, round_: Round) -> FrontierPoint:
         task, tree = self.task, round_.tree
-        played = task.workers.play(by(tree.drive), np.asarray(task.test_seeds))
+        played = task.workers.play(by(tree.drive), task.test_seeds)
         score = Score.of(played.returns, played.capped)
         return FrontierPoint(round_.number, len(tree), score, task.agreement(tree, task.test_rows))

@@ -10,7 +10,7 @@ import pytest
 from helpers import AGENTS, BALANCER, POLE, TUIL, planted
 
 import tuil_core
-from tuil_core.settings import flag
+from tuil_core.options import flag
 
 FLAGS = [word for name, value in POLE.items() for word in (flag(name), str(value))]
 KEYS = "run env algo seed nodes depth mean_return std_return episodes expert_return fidelity samples env_steps seconds"

@@ -86,6 +86,10 @@ class Job:
         assert self.process.stdin is not None
         self.process.stdin.close()
 
+    def kill(self) -> None:
+        self.cancel()
+        self.process.kill()
+
     def close(self) -> None:
         if self.process.poll() is None and not self.cancelled:
             self.cancel()

@@ -39,10 +39,8 @@ def show(
 
     found = load_run(run)
     if json:
-        say_json(
-            found.summary()
-            | {"settings": found.settings.to_json(), "tree": found.tree.to_json() if found.has_tree else None}
-        )
+        tree = found.tree.to_json() if found.has_tree else None
+        say_json(found.summary() | {"settings": found.settings.to_json(), "tree": tree})
     else:
         say_run(found, sys.maxsize if whole else 200)
 

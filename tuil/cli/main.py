@@ -1,5 +1,6 @@
 """The `tuil` command. Each command imports the engine only when it runs, so that `--help` is instant."""
 
+import gc
 import io
 import os
 import sys
@@ -63,6 +64,7 @@ def run(arguments: list[str]) -> int:
 
 
 def main() -> None:
+    gc.set_threshold(200_000)  # a command makes many objects and little garbage
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # training uses one anyway, and more take time to start
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     for stream in (sys.stdout, sys.stderr):

@@ -7,9 +7,11 @@ from typing import Annotated, Any, TypeVar
 
 import typer
 
-from tuil_core.settings import OPTIONS, Settings, flag
+from tuil_core.options import flag
+from tuil_core.settings import OPTIONS, Settings
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+_KEYWORD = inspect.Parameter.KEYWORD_ONLY
 _METAVARS = {"int": "N", "float": "X", "alpha": "X|auto", "path": "FILE", "names": "A,B,…", "pairs": "K=V,…"}
 
 
@@ -29,17 +31,25 @@ Config = Annotated[Path | None, typer.Option(metavar="FILE.toml", help="Settings
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="The run's own folder, in place of the store.")]
 
 
+def parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    """Its named parameters, in a form that can be put in any order."""
+    found = inspect.signature(function).parameters.values()
+    return [item.replace(kind=_KEYWORD) for item in found if item.kind != item.VAR_KEYWORD]
+
+
+def declare(command: Command, options: list[inspect.Parameter]) -> Command:
+    """Let typer see these as the command's parameters."""
+    command.__signature__ = inspect.Signature(options)  # type: ignore[attr-defined]
+    command.__annotations__ = {item.name: item.annotation for item in options}
+    return command
+
+
 def with_settings(names: Collection[str] = tuple(OPTIONS)) -> Callable[[Command], Command]:
     """Give a command that takes `**settings` a flag for each. Values arrive as typed, for the engine to check."""
 
     def decorate(command: Command) -> Command:
-        own = [item for item in inspect.signature(command).parameters.values() if item.kind != item.VAR_KEYWORD]
-        keyword = inspect.Parameter.KEYWORD_ONLY
-        added = [inspect.Parameter(name, keyword, default=None, annotation=_annotation(name)) for name in names]
-        parameters = [*added, *(item.replace(kind=keyword) for item in own)]
-        command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        command.__annotations__ = {item.name: item.annotation for item in parameters}
-        return command
+        flags = [inspect.Parameter(name, _KEYWORD, default=None, annotation=_annotation(name)) for name in names]
+        return declare(command, [*flags, *parameters(command)])
 
     return decorate
 

@@ -1,7 +1,6 @@
 """Printing: results go to standard output, and everything else to standard error."""
 
 import codecs
-import gc
 import json
 import os
 import sys
@@ -84,12 +83,12 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -
 
     cells = [header, *rows]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
-    padded = (
-        [(cell, " " * (width - cell_len(cell))) for cell, width in zip(row, widths, strict=True)] for row in cells
-    )
-    lines = [
-        "  ".join(cell + gap if place < left else gap + cell for place, (cell, gap) in enumerate(row)) for row in padded
-    ]
+
+    def padded(place: int, cell: str) -> str:
+        gap = " " * (widths[place] - cell_len(cell))
+        return cell + gap if place < left else gap + cell
+
+    lines = ["  ".join(padded(place, cell) for place, cell in enumerate(row)) for row in cells]
     return [Text(lines[0], "bold"), *lines[1:]]
 
 
@@ -148,7 +147,6 @@ def say_run(run: "Run", most: int = 200) -> None:
 def start_app(run: "Run | None" = None, **episode: Any) -> None:
     if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
         raise InputError("The app needs a terminal.", "Without one, try: tuil train --env CartPole-v1")
-    gc.set_threshold(200_000)  # starting makes many objects and little garbage
     from tuil.app.main import TuilApp
 
     app = TuilApp(run, **episode)

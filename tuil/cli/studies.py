@@ -1,12 +1,14 @@
 """Commands that run many trainings: compare, study and reproduce."""
 
+from collections.abc import Callable
 from contextlib import closing
+from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from tuil.cli.options import Config, Force, Json, with_settings
+from tuil.cli.options import Config, Force, Json, declare, parameters, with_settings
 from tuil.cli.output import console, note, progress_bar, say, say_json, table
 from tuil_core.settings import OPTIONS
 
@@ -15,74 +17,19 @@ if TYPE_CHECKING:
     from tuil_core.study.report import Report
 
 Seeds = Annotated[int, typer.Option(metavar="N", help="Runs for each row, with the seeds 0 to N − 1.")]
-Folder = Annotated[Path | None, typer.Option(metavar="DIR", help="Where the runs go. The same folder resumes.")]
-Jobs = Annotated[int | None, typer.Option(metavar="N", help="Runs at once. Default: all cores.")]
-Cluster = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.")]
-Reports = Annotated[
-    list[Path] | None,
-    typer.Option("--report", metavar="FILE", help="Also save .html, .md, .tex, .csv or .json. Repeatable."),
-]
-
-
-def compare(
-    algos: Annotated[str, typer.Option(metavar="A,B,…", help="Default: all that apply.", show_default=False)] = "",
-    seeds: Seeds = 5,
-    config: Config = None,
-    out: Folder = None,
-    jobs: Jobs = None,
-    cluster: Cluster = None,
-    reports: Reports = None,
-    force: Force = False,
-    json: Json = False,
-    **settings: Any,
-) -> int:
-    """Compare algorithms with one expert and the same test episodes."""
-    from tuil_core.study.presets import comparison_plan
-
-    return _run(comparison_plan(settings | {"config": config}, algos, seeds), out, jobs, cluster, reports, force, json)
-
-
-with_settings([name for name in OPTIONS if name not in ("algo", "seed", "jobs")])(compare)
-
-
-def study(
-    file: Annotated[Path, typer.Argument(metavar="FILE.toml", help="The grid to run.")],
-    out: Folder = None,
-    jobs: Jobs = None,
-    cluster: Cluster = None,
-    reports: Reports = None,
-    force: Force = False,
-    json: Json = False,
-) -> int:
-    """Run a grid of environments, algorithms, settings and seeds, or resume it."""
-    from tuil_core.study.plan import Plan
-
-    return _run(Plan.read(file), out, jobs, cluster, reports, force, json)
-
-
-def reproduce(
-    seeds: Seeds = 5,
-    out: Folder = None,
-    jobs: Jobs = None,
-    cluster: Cluster = None,
-    reports: Reports = None,
-    force: Force = False,
-    json: Json = False,
-) -> int:
-    """Rerun the paper's Tables 2, 3 and 4, and print both."""
-    from tuil_core.study.presets import paper_plan
-
-    return _run(paper_plan(seeds), out, jobs, cluster, reports, force, json)
 
 
 def _run(
     plan: "Plan",
-    out: Path | None,
-    jobs: int | None,
-    cluster: str | None,
-    paths: list[Path] | None,
-    force: bool,
-    json: bool,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Where the runs go. The same folder resumes.")] = None,
+    jobs: Annotated[int | None, typer.Option(metavar="N", help="Runs at once. Default: all cores.")] = None,
+    cluster: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler.")] = None,
+    paths: Annotated[
+        list[Path] | None,
+        typer.Option("--report", metavar="FILE", help="Also save .html, .md, .tex, .csv or .json. Repeatable."),
+    ] = None,
+    force: Force = False,
+    json: Json = False,
 ) -> int:
     from tuil_core.study.formats import check_report_path
     from tuil_core.study.report import Report
@@ -125,3 +72,45 @@ def _say(report: "Report") -> None:
         say("")
     screen = console()
     say(*(line for text in notes(report) for line in Text(printable(text), FAINT).wrap(screen, min(screen.width, 100))))
+
+
+def _running(make_plan: Callable[..., "Plan"]) -> Callable[..., int]:
+    """A command that makes a plan from its own options, and runs it with those of `_run`."""
+    shared = parameters(_run)[1:]
+
+    @wraps(make_plan)
+    def command(**given: Any) -> int:
+        how = {option.name: given.pop(option.name) for option in shared}
+        return _run(make_plan(**given), **how)
+
+    return declare(command, [*parameters(make_plan), *shared])
+
+
+@_running
+@with_settings([name for name in OPTIONS if name not in ("algo", "seed", "jobs")])
+def compare(
+    algos: Annotated[str, typer.Option(metavar="A,B,…", help="Default: all that apply.", show_default=False)] = "",
+    seeds: Seeds = 5,
+    config: Config = None,
+    **settings: Any,
+) -> "Plan":
+    """Compare algorithms with one expert and the same test episodes."""
+    from tuil_core.study.presets import comparison_plan
+
+    return comparison_plan(settings | {"config": config}, algos, seeds)
+
+
+@_running
+def study(file: Annotated[Path, typer.Argument(metavar="FILE.toml", help="The grid to run.")]) -> "Plan":
+    """Run a grid of environments, algorithms, settings and seeds, or resume it."""
+    from tuil_core.study.plan import Plan
+
+    return Plan.read(file)
+
+
+@_running
+def reproduce(seeds: Seeds = 5) -> "Plan":
+    """Rerun the paper's Tables 2, 3 and 4, and print both."""
+    from tuil_core.study.presets import paper_plan
+
+    return paper_plan(seeds)

@@ -1,5 +1,6 @@
 """Commands that ask an expert: train, frontier and record."""
 
+import shlex
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -21,6 +22,7 @@ def _train(settings: Settings, out: Path | None) -> tuple["Run", bool]:
     from tuil.views.style import percent, plural, score
     from tuil_core.events import Progress, RoundFinished, Started
     from tuil_core.runs import Run
+    from tuil_core.runs.folder import HEAD
     from tuil_core.training import train_events
 
     path, detail = None, ""
@@ -37,7 +39,7 @@ def _train(settings: Settings, out: Path | None) -> tuple["Run", bool]:
                 elif isinstance(event, Progress):
                     update(event.stage, event.fraction, detail)
     except KeyboardInterrupt:
-        if path is None or not (path / "run.json").exists():
+        if path is None or not (path / HEAD).exists():
             note("Stopped before there was a tree.")
             raise
         return Run(path), True
@@ -53,7 +55,7 @@ def train(config: Config = None, out: Out = None, json: Json = False, **settings
         say_json(run.summary())
     else:
         say_run(run)
-        note(f"Saved in {run.path}. Step through it with: tuil open {out or run.name}")
+        note(f"Saved in {run.path}. Step through it with: tuil open {shlex.quote(str(out or run.name))}")
     return 130 * interrupted
 
 
@@ -77,9 +79,10 @@ def frontier(
     trains = config is not None or any(value is not None for value in settings.values())
     if trains and run:
         raise InputError("Both a run and training settings were given.", "Leave one of them out.")
-    found, interrupted = (
-        _train(Settings.parse(settings, config), out) if trains else (load_run(run or "latest", trust=trust), False)
-    )
+    if trains:
+        found, interrupted = _train(Settings.parse(settings, config), out)
+    else:
+        found, interrupted = load_run(run or "latest", trust=trust), False
     points, result = found.frontier, found.result
     assert result is not None
     if pick is not None:
@@ -89,14 +92,14 @@ def frontier(
             picked = pick_size(found, pick, None if trains else out)
         say_json(picked.summary()) if json else say_run(picked)
         return 0
-    expert = result.expert_score.mean if result.expert_score else None
+    expert = found.expert_return
     if json:
         rows = [asdict(point) | {"mean_return": point.score and point.score.mean} for point in points]
         say_json({"run": str(found.path), "expert_return": expert, "chosen_nodes": result.nodes, "points": rows})
     else:
         chart = frontier_chart(points, expert, result.round, min(console().width, 80), 14)
         say(run_title(found), "", *chart, "", *table(FRONTIER_COLUMNS, map(frontier_cells, points), left=0))
-        note(f"Take another size with: tuil frontier {found.name} --pick NODES")
+        note(f"Take another size with: tuil frontier {shlex.quote(found.name)} --pick NODES")
     return 130 * interrupted
 
 
@@ -123,6 +126,7 @@ def record(
                 update(event.stage, event.fraction, "")
             else:
                 score = event
-    say_json({"output": str(output), **flatten_score(score)}) if json else say(
-        *score_lines(score), f"Saved in {output}"
-    )
+    if json:
+        say_json({"output": str(output), **flatten_score(score)})
+    else:
+        say(*score_lines(score), f"Saved in {output}")

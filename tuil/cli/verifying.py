@@ -1,7 +1,8 @@
 """The verify command."""
 
+import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -37,8 +38,8 @@ def verify(
 
     found = load_run(run, trust=trust)
     with working():
-        claims = {"rules_file": rules, "radius": radius, "same_as": same_as, "min_return": min_return}
-        verdicts = check(found, rule or (), robustness=robustness, episodes=episodes, **claims)  # type: ignore[arg-type]
+        claims: dict[str, Any] = {"rules_file": rules, "radius": radius, "same_as": same_as, "min_return": min_return}
+        verdicts = check(found, rule or (), robustness=robustness, episodes=episodes, **claims)
     code = exit_code(verdicts)
     if json:
         say_json(
@@ -48,7 +49,7 @@ def verify(
         say(*verdict_lines(verdict))
         if verdict.seed is not None or verdict.start:
             where = f"--start={','.join(map(exact, verdict.start))}" if verdict.start else f"--seed {verdict.seed}"
-            say(f"  Step through it with: tuil open {run} {where}")
+            say(f"  Step through it with: tuil open {shlex.quote(run)} {where}")
     if open_ and (failed := next((verdict for verdict in verdicts if verdict.status == "refuted"), None)):
         start_app(found, seed=failed.seed, start=failed.start, state=failed.state)
     return code

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from tuil.views.canvas import Canvas
 from tuil.views.style import ACCENT, FAINT, GOOD, WARN, score
-from tuil_core.records import FrontierPoint, Round
+from tuil_core.records import FrontierPoint, Round, level
 
 
 def return_scale(rounds: Sequence[Round], expert: float | None) -> tuple[float, float]:
@@ -36,9 +36,9 @@ def _axis(low: float, high: float, expert: float | None) -> tuple[list[tuple[flo
     return labels, 1 + max(len(text) for _, text, _ in labels)
 
 
-def _dashes(canvas: Canvas, left: float, right: float, level: float | None) -> None:
-    if level is not None:
-        canvas.dots(np.linspace(left, right, canvas.columns), level, WARN)
+def _dashes(canvas: Canvas, left: float, right: float, height: float | None) -> None:
+    if height is not None:
+        canvas.dots(np.linspace(left, right, canvas.columns), height, WARN)
 
 
 def reward_chart(
@@ -52,7 +52,7 @@ def reward_chart(
     for place, round_ in enumerate(rounds):
         canvas.dots(place + np.linspace(0.1, 0.9, len(round_.returns)), np.sort(round_.returns), FAINT)
     _dashes(canvas, 0, slots, expert)
-    if means := [round_.score.mean if round_.score else round_.fidelity or 0 for round_ in rounds]:
+    if means := list(map(level, rounds)):
         canvas.line(
             [0.1, *np.arange(len(means)) + 0.5, len(means) - 0.1], [means[0], *means, means[-1]], f"bold {ACCENT}"
         )
@@ -66,7 +66,7 @@ def frontier_chart(
     points: Sequence[FrontierPoint], expert: float | None, chosen: int, columns: int, rows: int
 ) -> list[Text]:
     """Return, or else agreement, against nodes on a log scale. `chosen` is the round to mark."""
-    values = [point.score.mean if point.score else point.fidelity or 0 for point in points]
+    values = list(map(level, points))
     levels = values if expert is None else [*values, expert]
     pad = 0.06 * (max(levels) - min(levels)) or 1
     labels, gutter = _axis(min(levels), max(levels), expert)

@@ -83,9 +83,8 @@ def timeline_lines(debugger: Debugger, width: int) -> list[Text]:
     episode, actions = debugger.episode, debugger.schema.actions
     firsts = timeline_steps(len(episode), width)
     shades = [shade(actions, Leaf.of(action).action) for action in episode.actions[firsts]]
-    shares = np.add.reduceat(debugger.disagreements.astype(int), firsts) / np.maximum(
-        1, np.diff(firsts, append=len(episode))
-    )
+    spans = np.maximum(1, np.diff(firsts, append=len(episode)))
+    shares = np.add.reduceat(debugger.disagreements.astype(int), firsts) / spans
     marks = [glyph if share else " " for glyph, share in zip(sparkline(shares, 0, 2), shares, strict=True)]
     inks = [WARN] * len(marks)
     now = min(int(np.searchsorted(firsts, firsts[np.searchsorted(firsts, debugger.step, "right") - 1])), len(marks) - 1)
@@ -114,11 +113,8 @@ def node_lines(debugger: Debugger, node: int, width: int, height: int) -> list[T
         Text.assemble(("variance " if actions.continuous else "gini ", FAINT), f"{insight.impurity[node]:.3f}")
     )
     if not is_leaf:
-        lines[-1].append_text(
-            Text.assemble(
-                (" · gain ", FAINT), f"{insight.gain(node):.3f}", ("" if actions.continuous else " bits", FAINT)
-            )
-        )
+        unit = "" if actions.continuous else " bits"
+        lines[-1].append_text(Text.assemble((" · gain ", FAINT), f"{insight.gain(node):.3f}", (unit, FAINT)))
     if histogram := insight.histogram(node, max(2, width - 1)):
         keyed = height > 9 and not actions.continuous
         return [*lines, *_histogram(histogram, actions, max(2, height - 4 - keyed)), *[legend(actions)] * keyed]
@@ -202,9 +198,9 @@ def rule_lines(debugger: Debugger, active: int, width: int) -> list[Text]:
                 Text.assemble((f"{word:>4} ", FAINT), (part, "bold" * now))
                 for word, part in zip(words, parts, strict=False)
             ]
-    return lines + [Text(f"and {len(others) - _MOST_RULES:,} more: export them all", FAINT)] * (
-        len(others) > _MOST_RULES
-    )
+    if len(others) > _MOST_RULES:
+        lines.append(Text(f"and {len(others) - _MOST_RULES:,} more: export them all", FAINT))
+    return lines
 
 
 def level_lines(debugger: Debugger, width: int, height: int) -> list[Text]:

@@ -1,6 +1,6 @@
 """Styles and small pieces of text that every view shares. Users' words only ever go in as `Text`."""
 
-from collections.abc import Sequence
+from itertools import accumulate, pairwise
 
 import numpy as np
 from rich.text import Text
@@ -48,9 +48,11 @@ def bar(share: float, width: int) -> str:
     return ("█" * whole + _EIGHTHS[part]).ljust(width)[:width]
 
 
-def mix_bar(actions: Actions, mix: Sequence[float] | Array, width: int) -> Text:
+def mix_bar(actions: Actions, mix: Array, width: int) -> Text:
     """The share of each discrete action, side by side."""
-    widths = np.diff(np.rint(np.cumsum([0, *mix]) * width).astype(int))
+    widths = [
+        end - start for start, end in pairwise(round(edge * width) for edge in accumulate(mix.tolist(), initial=0.0))
+    ]
     parts = [(fill(place) * size, shade_colour(actions, place)) for place, size in enumerate(widths) if size]
     return Text.assemble(*parts) if parts else Text("·" * width, FAINT)
 

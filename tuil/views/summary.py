@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 
 from tuil.views.style import ACCENT, FAINT, GOOD, WARN, action_text, percent, plural, score
-from tuil_core.errors import printable
+from tuil_core.errors import TuilError, printable
 from tuil_core.records import FrontierPoint
 from tuil_core.runs import Run
 from tuil_core.scores import Score
@@ -51,11 +51,8 @@ def run_lines(run: Run) -> list[Text]:
     if expert := result.expert_score:
         lines.append(_field("expert", f"{score(expert.mean)} ± {score(expert.std)}", run.expert_name))
     if result.fidelity is not None and run.settings.env is None:
-        lines.append(
-            _field(
-                "accuracy", f"{result.fidelity:.1%}", "on held-out rows" if run.settings.algo else "on the given rows"
-            )
-        )
+        rows = "held-out" if run.settings.algo else "the given"
+        lines.append(_field("accuracy", f"{result.fidelity:.1%}", f"on {rows} rows"))
     elif result.fidelity is not None:
         own = "" if result.own_fidelity is None else f", {percent(result.own_fidelity)} on its own"
         where = "the recordings" if run.settings.demos or not expert else "the expert's states"
@@ -89,6 +86,10 @@ def frontier_cells(point: FrontierPoint) -> list[str]:
     return [str(point.nodes), *shown, percent(point.fidelity)]
 
 
+def error_lines(error: TuilError) -> list[Text]:
+    return [Text(printable(error.message), f"bold {WARN}"), Text(printable(error.hint))]
+
+
 def verdict_lines(verdict: "Verdict") -> list[Text]:
     word, ink = _VERDICTS[verdict.status]
     notes = (Text(f"  {printable(note)}") for note in verdict.notes)
@@ -105,15 +106,11 @@ def why_lines(explanation: "Explanation", *, alternative: bool = True) -> list[T
         lines.insert(0, Text(f"⚠ Outside the training data: {', '.join(explanation.outside[:6])}.", WARN))
     if alternative and (other := explanation.why_not()):
         changes = ", ".join(f"{name} {now} → {then}" for name, now, then in other.changes)
-        lines.append(
-            Text.assemble(
-                ("Why not ", FAINT), action_text(actions, other.action), ("? ", FAINT), f"That takes {changes}."
-            )
-        )
+        question = ("Why not ", FAINT), action_text(actions, other.action), ("? ", FAINT)
+        lines.append(Text.assemble(*question, f"That takes {changes}."))
     for reason in explanation.reasons:
-        lines.append(
-            Text.assemble((f"{reason.text}, margin ", FAINT), f"{number(reason.margin, 3)} {reason.unit}".strip())
-        )
+        margin = f"{number(reason.margin, 3)} {reason.unit}".strip()
+        lines.append(Text.assemble((f"{reason.text}, margin ", FAINT), margin))
     return lines
 
 

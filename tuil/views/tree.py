@@ -14,7 +14,7 @@ from tuil_core.schema import Array
 from tuil_core.tree import Leaf, Tree
 from tuil_core.tree.layout import centres
 from tuil_core.tree.stats import NodeStats
-from tuil_core.tree.text import label, live_predicate, predicate
+from tuil_core.tree.text import broken, label, live_predicate, predicate
 
 
 class Row(NamedTuple):
@@ -50,16 +50,6 @@ def _guide(row: Row, width: int) -> str:
     return row.guide if len(row.guide) <= most else f"{len(row.guide) // 2 - 2}⋯ ".rjust(most - 6) + row.guide[-6:]
 
 
-def _pieces(text: str, room: int) -> list[str]:
-    """A long test, broken before its signs."""
-    pieces = [""]
-    for part in re.split(r" (?=[+−=≤(] ?|or )", text) if cell_len(text) > room else [text]:
-        if pieces[-1] and cell_len(pieces[-1]) + cell_len(part) >= room:
-            pieces.append("")
-        pieces[-1] = f"{pieces[-1]} {part}".strip()
-    return pieces
-
-
 def row_height(tree: Tree, row: Row, width: int, *, live: bool) -> int:
     """With room for a live value if asked, so that rows stay put as the path moves."""
     node = tree.nodes[row.node]
@@ -69,7 +59,7 @@ def row_height(tree: Tree, row: Row, width: int, *, live: bool) -> int:
     if live:
         value = " -0.00000" if node.feature is not None else " = -0.00000"
         text = text.replace(" ≤", f"{value} ≤") + " ✗" if " ≤" in text else f"{text} (now aboard) ✗"
-    return len(_pieces(text, width - len(_guide(row, width))))
+    return len(broken(text, width - len(_guide(row, width)), cell_len))
 
 
 def row_lines(
@@ -81,7 +71,7 @@ def row_lines(
         pieces, ink = [schema.actions.describe(node.action)], f"bold {colour(schema.actions, node.action)}"
     else:
         words = predicate(node, schema) if state is None else live_predicate(node, schema, state)
-        pieces, ink = _pieces(words, width - len(guide)), "" if state is None else "bold"
+        pieces, ink = broken(words, width - len(guide), cell_len), "" if state is None else "bold"
     pieces = [*pieces, *[""] * height][: height - 1] + [" ".join(pieces[height - 1 :])]  # noqa: RUF005
     stem = (
         re.sub(r"[\d⋯]", " ", guide[:-6])

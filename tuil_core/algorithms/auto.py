@@ -9,11 +9,11 @@ from tuil_core.algorithms.learner import Candidate
 from tuil_core.events import Progress
 from tuil_core.schema import Array
 from tuil_core.scores import paired_z
-from tuil_core.search.contest import Allowance, Contest, Nodes
+from tuil_core.search.contest import Allowance, Contest
 from tuil_core.search.moves import Limits
 from tuil_core.search.tidy import plain, prunings, shorten
 from tuil_core.task import Task
-from tuil_core.tree import Tree
+from tuil_core.tree import Nodes, Tree
 from tuil_core.workers import Arena
 
 # Steps for the search, by (batch simulator, size given).

@@ -14,7 +14,7 @@ from tuil_core.algorithms.roll_in import mixed
 from tuil_core.algorithms.viper import stakes
 from tuil_core.fitting.data import Dataset
 from tuil_core.rollout import Driver
-from tuil_core.schema import Actions, Array
+from tuil_core.schema import Actions, Array, scales
 from tuil_core.task import Task
 from tuil_core.workers import World
 
@@ -26,8 +26,8 @@ class Discriminator:
     def __init__(self, expert: Dataset, actions: Actions, seed: int) -> None:
         from sklearn.neural_network import MLPClassifier
 
-        self.actions, self.mean, spread = actions, expert.observations.mean(axis=0), expert.observations.std(axis=0)
-        self.spread = np.where(spread > 0, spread, 1)
+        self.actions, self.mean = actions, expert.observations.mean(axis=0)
+        self.spread = scales(expert.observations).astype(np.float32)
         self.model = MLPClassifier(
             (32, 32), batch_size=_MINIBATCH, learning_rate_init=0.02, random_state=seed, shuffle=False
         )

@@ -50,11 +50,8 @@ def imitate(task: Task) -> Iterator[Candidate]:
         level = task.expert_level - 0.02 * abs(task.expert_level)
         near = best >= task.expert_level - task.expert_doubt
         faithful = (task.agreement(tree, parts[-1]) or 0) > 0.98 if tree else False
-        if (
-            not settings.max_nodes
-            and size >= ALWAYS_TRIED
-            and (best >= level or (stalled and (near or faithful)) or stalled > 5)
-        ):
+        enough = best >= level or (stalled and (near or faithful)) or stalled > 5
+        if enough and not settings.max_nodes and size >= ALWAYS_TRIED:
             return
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from tuil_core.analysis.evaluation import RANKS, check_seed, episode_of, ranked_seeds
 from tuil_core.analysis.explanation import Explainer, Explanation
 from tuil_core.analysis.insight import Insight
-from tuil_core.analysis.reopen import reopen, reopen_expert
+from tuil_core.analysis.reopen import no_environment, reopen, reopen_expert
 from tuil_core.analysis.saving import save_tree
 from tuil_core.analysis.space import Space
 from tuil_core.errors import InputError, TuilError, WorkError, suggest
@@ -19,7 +19,7 @@ from tuil_core.fitting.data import Dataset
 from tuil_core.records import Episode
 from tuil_core.rollout import run_batch, validation_seeds
 from tuil_core.runs import Run, RunLike, load_run
-from tuil_core.schema import Array, Schema
+from tuil_core.schema import FLOAT32_MAX, Array, Schema
 from tuil_core.task import Task
 from tuil_core.tree import Action, Leaf, Test, Tree, float32
 from tuil_core.tree.text import number
@@ -65,19 +65,8 @@ class Debugger:
         elif self.run.settings.env is not None:
             self.load_rank(RANKS[0])
         else:  # a table's run that was stopped before its rows were saved
-            sample = self.run.sample
-            self._show(
-                Take(
-                    Episode(
-                        "training rows",
-                        None,
-                        sample.observations,
-                        self.tree.act(sample.observations),
-                        None,
-                        sample.labels,
-                    )
-                )
-            )
+            rows, labels = self.run.sample.observations, self.run.sample.labels
+            self._show(Take(Episode("training rows", None, rows, self.tree.act(rows), None, labels)))
 
     def _use(self, tree: Tree) -> None:
         self.insight = Insight(tree, self.run.sample)
@@ -151,7 +140,7 @@ class Debugger:
 
     def fires(self, node: int) -> Array:
         """For each step, whether its path passes this node."""
-        return np.asarray((node <= self.leaves) & (self.leaves < self.tree.ends[node]))
+        return self.tree.passes(node, self.leaves)
 
     def run_until(self, condition: Breakpoint) -> bool:
         """Go to the next step at which a node fires, the action changes or the expert disagrees, if there is one."""
@@ -168,7 +157,7 @@ class Debugger:
 
     def _world(self) -> World:
         if self.task.world is None:
-            raise InputError(f"The run {self.run.name} has no environment to play in.", "Train it with --env.")
+            raise no_environment(self.run)
         return self.task.world
 
     def load_seed(self, seed: int, title: str = "chosen") -> None:
@@ -219,36 +208,33 @@ class Debugger:
 
         def drive(observations: Array, episodes: Array, since: int) -> Array:
             now = origin + since
-            if (
-                now <= step
-                and since + (take.coordinates is None)
-                and not np.allclose(observations[0], old.observations[now], 1e-3, 1e-3)
-            ):
+            repeating = now <= step and (since or take.coordinates is None)
+            if repeating and not np.allclose(observations[0], old.observations[now], 1e-3, 1e-3):
                 raise WorkError(f"{simulator.name} did not repeat this episode from its seed, so it cannot branch.")
             if now < step:
                 return old.actions[now : now + 1]
             return forced if now == step and forced is not None else tree.act(observations)
 
         batch = simulator.start(seeds) if take.coordinates is None else simulator.place(take.coordinates[None], seeds)
-        new = episode_of(
-            run_batch(simulator, batch, drive, simulator.horizon - origin, 1), 0, title, seeds[0], world.teacher
-        )
-        return replace(take, episode=new.after(old, origin))
+        played = run_batch(simulator, batch, drive, simulator.horizon - origin, record=1)
+        return replace(take, episode=episode_of(played, 0, title, seeds[0], world.teacher).after(old, origin))
 
     # Editing
 
-    def set_threshold(self, node: int, threshold: float) -> None:
-        test = self.tree.nodes[node]
-        if not isinstance(test, Test):
+    def _test_at(self, node: int) -> Test:
+        if not isinstance(test := self.tree.nodes[node], Test):
             raise InputError("A leaf has no threshold.")
-        if not abs(threshold) <= float(np.finfo(np.float32).max):
+        return test
+
+    def set_threshold(self, node: int, threshold: float) -> None:
+        test = self._test_at(node)
+        if not abs(threshold) <= FLOAT32_MAX:
             raise InputError(f"{threshold} is not a finite 32-bit number.")
         self.edit(self.tree.with_node(node, test._replace(threshold=float32(threshold))))
 
     def nudge(self, node: int, direction: int) -> None:
         """Move a threshold by about a twentieth of its sum's spread, or by 1 for whole numbers."""
-        if not isinstance(test := self.tree.nodes[node], Test):
-            raise InputError("A leaf has no threshold.")
+        test = self._test_at(node)
         spread = math.hypot(*(weight * self.space.scale[feature] for feature, weight in test.terms))
         whole = test.feature is not None and self.schema.features[test.feature].integer
         step = 1 if whole else float(number(spread / 20, 1))

@@ -8,7 +8,7 @@ import numpy as np
 from tuil_core.analysis.space import Program, Space, contains, sums_of
 from tuil_core.rollout import chunks
 from tuil_core.schema import Array
-from tuil_core.tree import Action, Test, Tree
+from tuil_core.tree import Action, Terms, Test, Tree
 from tuil_core.tree.region import leaf_regions
 
 _CELLS_AT_ONCE = 2_000_000
@@ -58,9 +58,7 @@ class Boundaries:
         same = (self.tree.act(states)[:, None] == self.actions).reshape(*distances.shape, -1).all(axis=2)
         return np.where(same, math.inf, distances)
 
-    def _past(
-        self, state: Array, terms: tuple[tuple[int, float], ...], sign: float, bound: float
-    ) -> tuple[float, Array]:
+    def _past(self, state: Array, terms: Terms, sign: float, bound: float) -> tuple[float, Array]:
         """The distance into one half-space, and the direction that gets there."""
         direction = np.zeros(len(state))
         for feature, weight in terms:

@@ -85,9 +85,8 @@ def examine(task: Task, tree: Tree) -> Figures:
         table = Episode("held-out rows" if task.settings.algo else "rows", None, states, tree.act(states), None, labels)
         return Figures(None, fidelity, None, [table])
     shown = ranked_seeds(task.validation_seeds, task.validate(tree))
-    played = task.workers.play(
-        by(tree.drive), np.concatenate([shown, task.test_seeds]), len(shown) + _COMPARED_EPISODES
-    )
+    seeds = np.concatenate([shown, task.test_seeds])
+    played = task.workers.play(by(tree.drive), seeds, record=len(shown) + _COMPARED_EPISODES)
     episodes = [episode_of(played, place, RANKS[place], seed, task.teacher) for place, seed in enumerate(shown)]
     own_fidelity = None
     if task.teacher:
@@ -95,6 +94,5 @@ def examine(task: Task, tree: Tree) -> Figures:
         steps = played.steps.take(np.random.default_rng(0).permutation(tested)[:_COMPARED_STATES])
         labels = task.teacher.consult(steps.observations, steps.step)[0]
         own_fidelity = task.agreement(tree, Dataset.unweighted(steps.observations, labels))
-    return Figures(
-        Score.of(played.returns[len(shown) :], played.capped[len(shown) :]), fidelity, own_fidelity, episodes
-    )
+    score = Score.of(played.returns[len(shown) :], played.capped[len(shown) :])
+    return Figures(score, fidelity, own_fidelity, episodes)

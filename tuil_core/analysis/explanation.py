@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from typing import Any
 
@@ -70,7 +70,7 @@ class Explanation:
         for terms, (above, at_most) in region_of(self.tree.conditions(self.path[-1])).items():
             test = Test(terms, 0)
             value = float(test.total(self.state))
-            text = range_text(terms, (above, at_most), self.schema, lambda limit, value=value: apart(value, limit)[1])  # type: ignore[misc]
+            text = range_text(terms, (above, at_most), self.schema, partial(_limit_text, value))
             unit = "" if test.feature is None else self.schema.features[test.feature].unit
             if test.feature is not None and self.schema.features[test.feature].integer:
                 above, at_most = float(np.floor(above)), float(np.floor(at_most)) + 1
@@ -155,6 +155,10 @@ class Explanation:
         }
 
 
+def _limit_text(value: float, limit: float) -> str:
+    return apart(value, limit)[1]
+
+
 def explain(run: RunLike, state: str | Sequence[float] | Mapping[str, float]) -> Explanation:
     """Explain a run's tree in a state, given as one value for each feature."""
     run = load_run(run)
@@ -167,11 +171,7 @@ def parse_state(schema: Schema, state: str | Sequence[float] | Mapping[str, floa
         if missing := [name for name in schema.names if name not in state]:
             raise InputError(f"The state has no value for {missing[0]}.", f"Give {', '.join(schema.names[:12])}.")
         state = [state[name] for name in schema.names]
-    parts = (
-        state.split(",")
-        if isinstance(state, str)
-        else [str(value) for value in np.ravel(np.array(state, dtype=object))]
-    )
+    parts = state.split(",") if isinstance(state, str) else list(map(str, np.array(state, dtype=object).flat))
     if len(parts) != len(schema.features):
         parts = list(map(str, parse_numbers(",".join(parts), schema.names)))
     pairs = zip(schema.features, parts, strict=True)
@@ -181,9 +181,8 @@ def parse_state(schema: Schema, state: str | Sequence[float] | Mapping[str, floa
 def parse_coordinate(feature: Feature, text: str) -> float:
     if text.strip() in feature.labels:
         return feature.labels.index(text.strip())
-    (value,) = parse_numbers(
-        text, [f"{feature.name} ({' or '.join(feature.labels)})" if feature.labels else feature.name]
-    )
+    wanted = f"{feature.name} ({' or '.join(feature.labels)})" if feature.labels else feature.name
+    (value,) = parse_numbers(text, [wanted])
     if feature.integer and not (value.is_integer() and feature.low <= value <= feature.high):
         hint = f"It is a whole number from {feature.low:g} to {feature.high:g}."
         raise InputError(f"{feature.name} cannot be {number(value)}.", hint)

@@ -61,7 +61,7 @@ class Insight:
     def histogram(self, node: int, bins: int) -> Histogram | None:
         """The values that a test meets, by the label's action. The threshold is an edge between two bins."""
         test, actions = self.tree.nodes[node], self.tree.schema.actions
-        rows = (node <= self.leaves) & (self.leaves < self.tree.ends[node])
+        rows = self.tree.passes(node, self.leaves)
         if not isinstance(test, Test) or not rows.any():
             return None
         values = test.total(self.data.observations[rows])

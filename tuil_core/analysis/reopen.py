@@ -8,8 +8,9 @@ from tuil_core.envs.load import load_simulator
 from tuil_core.errors import InputError
 from tuil_core.expert import Expert
 from tuil_core.experts.load import load_expert
+from tuil_core.options import to_text
 from tuil_core.runs import Run
-from tuil_core.settings import BUILT_IN_EXPERT, Settings, names_code, to_text
+from tuil_core.settings import BUILT_IN_EXPERT, Settings, names_code
 from tuil_core.task import drain
 
 
@@ -20,11 +21,15 @@ def check_trust(run: Run, sources: Settings) -> None:
         raise InputError(message, "Read that code, then pass --trust.")
 
 
+def no_environment(run: Run) -> InputError:
+    return InputError(f"The run {run.name} has no environment to play in.", "Train it with --env.")
+
+
 def reopen(run: Run, env: Any = None) -> Simulator:
     """The run's simulator. `env` stands in for an environment that was a Python object."""
     if env is None:
         if run.settings.env is None:
-            raise InputError(f"The run {run.name} has no environment to play in.", "Train it with --env.")
+            raise no_environment(run)
         check_trust(run, replace(run.settings, expert=None))
     simulator = load_simulator(run.settings if env is None else replace(run.settings, env=env, env_args=None))
     then, now = run.schema, simulator.schema

@@ -5,7 +5,8 @@ from pathlib import Path
 from tuil_core.analysis.evaluation import examine
 from tuil_core.fitting.data import Dataset
 from tuil_core.records import Result, Round
-from tuil_core.runs import Run, new_run
+from tuil_core.runs import Run
+from tuil_core.runs.writer import new_run
 from tuil_core.task import Task
 from tuil_core.tree import Tree
 

@@ -8,11 +8,10 @@ from typing import Self
 import numpy as np
 
 from tuil_core.runs import Run
-from tuil_core.schema import Angle, Array, Schema
-from tuil_core.tree import Test, float32_below
-from tuil_core.tree.region import Region, Terms
+from tuil_core.schema import FLOAT32_MAX, Angle, Array, Schema, scales
+from tuil_core.tree import Terms, Test, float32_below
+from tuil_core.tree.region import Region
 
-_LARGEST = float(np.finfo(np.float32).max)
 _SLACK = 1e-6  # in scaled features: a linear program's verdict counts only beyond this
 _MOST_PROGRAMS = 300  # for one region, as its angles are bisected
 
@@ -47,17 +46,15 @@ class Space:
     def around(cls, schema: Schema, states: Array) -> Self:
         if not len(states):
             states = schema.from_coordinates(np.zeros((1, len(schema.coordinates))))
-        spread = states.std(axis=0, dtype=np.float64)
-        scale = np.where(spread > 0, spread, 1)
+        scale = scales(states)
         central = np.abs((states - states.mean(axis=0)) / scale).sum(axis=1).argmin()
         return cls(schema, states[central], scale)
 
     def box(self, region: Region) -> tuple[Array, Array]:
         """The least and the greatest value of each feature that the region's single-feature ranges allow."""
         features = self.schema.features
-        low, high = np.clip([[f.low for f in features], [f.high for f in features]], -_LARGEST, _LARGEST).astype(
-            np.float32
-        )
+        bounds = [[f.low for f in features], [f.high for f in features]]
+        low, high = np.clip(bounds, -FLOAT32_MAX, FLOAT32_MAX).astype(np.float32)
         for terms, (above, at_most) in region.items():
             if (index := Test(terms, 0).feature) is None:
                 continue
@@ -77,11 +74,9 @@ class Space:
             return Missing.EMPTY
         rows = sums_of(region)
         corners = [_corner(terms, sign, low, high) for terms, sign, _ in rows]
-        if any(
-            sign * Test(terms, 0).total(corner) > bound
-            for (terms, sign, bound), corner in zip(rows, corners, strict=True)
-        ):
-            return Missing.EMPTY
+        for (terms, sign, bound), corner in zip(rows, corners, strict=True):
+            if sign * Test(terms, 0).total(corner) > bound:
+                return Missing.EMPTY
         state = np.clip(self.centre, low, high)
         for angle in self.schema.angles:
             if isinstance(point := _on_circle(angle, low, high), Missing):
@@ -104,9 +99,8 @@ class Space:
             if not waiting:
                 return verdict
             arcs = waiting.pop(0)
-            margin, point = self._deepest(
-                sums_of(region), [row for item in arcs.items() for row in _enclosure(*item)], box, state
-            )
+            walls = [row for angle, arc in arcs.items() for row in _enclosure(angle, arc)]
+            margin, point = self._deepest(sums_of(region), walls, box, state)
             if margin < -_SLACK:
                 continue
             for angle in arcs:
@@ -157,9 +151,8 @@ class Program:
         point = np.clip(self.state, *self.box)
         if not result.success:
             return (cost * math.inf if result.status == 2 else math.nan), point
-        point[self.used] = (
-            self.state[self.used] + np.where(self.whole, result.x[:-1].round(), result.x[:-1]) * self.unit
-        )
+        moves = np.where(self.whole, result.x[:-1].round(), result.x[:-1])
+        point[self.used] = self.state[self.used] + moves * self.unit
         return float(result.x[-1]), np.clip(point, *self.box)
 
 

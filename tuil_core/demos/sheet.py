@@ -13,11 +13,11 @@ import numpy as np
 
 from tuil_core import files
 from tuil_core.errors import InputError, printable
-from tuil_core.schema import MAX_ACTIONS, MAX_FEATURES, Array
+from tuil_core.schema import FLOAT32_MAX, MAX_ACTIONS, MAX_FEATURES, Array
 
 MAX_BYTES = 2**30
 _HEADER_LINES = 50
-_CELLS_AT_ONCE = 200_000
+_CELLS_AT_ONCE, _FEWEST_ROWS = 4_000, 200  # few rows at once keep the garbage collector idle
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,]\d{3})?|0")  # reads as a whole number with a thousands mark
 _MISSING = {"", "nan", "na", "n/a", "null", "#n/a", "inf", "-inf"}
@@ -55,7 +55,7 @@ class Sheet:
             places = wanted(self.names)
             self.columns = [Column(self.names[place]) for place in places]
             rows, lines = self._rows(file, skipped), [self.lines]
-            while chunk := list(islice(rows, 1 + _CELLS_AT_ONCE // len(self.names))):
+            while chunk := list(islice(rows, max(_FEWEST_ROWS, _CELLS_AT_ONCE // len(self.names)))):
                 numbers, cells = zip(*chunk, strict=True)
                 lines.append(np.array(numbers))
                 texts = list(zip(*cells, strict=True))
@@ -115,10 +115,11 @@ class Sheet:
                 self._marks.setdefault(mark, line)
                 if (mark == ",") != (self.delimiter == ";"):
                     column.marked = column.marked or (line, cell)
-        column.only_grouped = column.only_grouped and all(_GROUPED.fullmatch(_clean(cell)) for cell in cells)
+        column.only_grouped = column.only_grouped and all(_GROUPED.fullmatch(_clean(cell)) for cell in set(cells))
         try:
             with np.errstate(over="ignore"):
-                values = np.array(joined.replace(",", ".").replace("−", "-").split("\0"), dtype=np.float64)
+                plain = joined.replace(",", ".").replace("−", "-")
+                values = np.fromiter(map(float, cells if plain == joined else plain.split("\0")), np.float64)
                 if len(values) == len(cells) and "_" not in joined and np.isfinite(values.astype(np.float32)).all():
                     return values
         except ValueError:
@@ -173,4 +174,4 @@ def _clean(cell: str) -> str:
 
 def _is_number(cell: str) -> bool:
     text = _clean(cell)
-    return bool(_NUMBER.fullmatch(text)) and abs(float(text.replace(",", "."))) <= float(np.finfo(np.float32).max)
+    return bool(_NUMBER.fullmatch(text)) and abs(float(text.replace(",", "."))) <= FLOAT32_MAX

@@ -36,11 +36,8 @@ def identity(env: Env) -> str:
     digest = hashlib.sha256()
     for layer in layers(env):
         numbers = {k: v for k, v in vars(layer).items() if isinstance(v, int | float | str) and k[0] != "_"}
-        digest.update(
-            repr(
-                (type(layer).__name__, sorted(item for item in numbers.items() if item[0] not in _EPISODE_STATE))
-            ).encode()
-        )
+        lasting = sorted(item for item in numbers.items() if item[0] not in _EPISODE_STATE)
+        digest.update(repr((type(layer).__name__, lasting)).encode())
         module = type(layer).__module__
         source = Path(getattr(sys.modules.get(module), "__file__", None) or "")
         if not module.startswith("gymnasium.") and source.is_file():
@@ -49,10 +46,7 @@ def identity(env: Env) -> str:
 
 
 def some_actions(schema: Schema, count: int) -> Array:
-    rng, actions = np.random.default_rng(0), schema.actions
-    if actions.continuous:
-        return actions.batch(np.clip(rng.normal(size=(count, len(actions.names))), actions.low, actions.high))
-    return rng.choice(actions.choices, count)
+    return schema.actions.sample(count, np.random.default_rng(0))
 
 
 def for_env(actions: Array, space: gym.Space[Any]) -> list[Any]:

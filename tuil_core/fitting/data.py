@@ -42,9 +42,9 @@ class Dataset:
 
     def thinned(self, most: int) -> Self:
         """At most `most` rows, the same ones every time."""
-        return (
-            self if len(self) <= most else self.take(np.sort(np.random.default_rng(0).choice(len(self), most, False)))
-        )
+        if len(self) <= most:
+            return self
+        return self.take(np.sort(np.random.default_rng(0).choice(len(self), most, replace=False)))
 
     def normalised(self, mean: float = 1.0) -> Self:
         """With weights of this mean. Where all are zero, every row counts alike."""

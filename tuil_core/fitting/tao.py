@@ -9,12 +9,11 @@ import warnings
 import numpy as np
 
 from tuil_core.fitting.data import Dataset
-from tuil_core.schema import Array, Schema
-from tuil_core.tree import Leaf, Node, Test, Tree, float32, float32_below
-from tuil_core.tree.nodes import subtree_ends
+from tuil_core.schema import Array, Schema, scales
+from tuil_core.tree import Leaf, Node, Terms, Test, Tree, float32, float32_below
 
 _TERM_PRICE = 0.002  # a further term in a test must save this share of what is at stake there
-_MOST_TERMS = 8
+MOST_TERMS = 8  # in one weighted sum
 _MOST_REGRESSION_ROWS = 5_000
 
 
@@ -34,7 +33,7 @@ def refine(tree: Tree, data: Dataset, *, oblique: bool, passes: int = 6) -> Tree
 
 
 def _sweep(tree: Tree, data: Dataset, oblique: bool) -> Tree:
-    schema, nodes, ends = tree.schema, list(tree.nodes), subtree_ends(tree.nodes)
+    schema, nodes, ends = tree.schema, list(tree.nodes), tree.ends
     waiting = [(0, data)]
     while waiting:
         index, here = waiting.pop()
@@ -63,14 +62,14 @@ def _best_test(current: Test, observations: Array, gains: Array, schema: Schema,
     if not len(gains) or gains.min() > 0 or gains.max() < 0:
         return current
     price = _TERM_PRICE * np.abs(gains).sum()
-    directions: list[tuple[tuple[int, float], ...]] = [((index, 1.0),) for index in range(len(schema.features))]
+    directions: list[Terms] = [((index, 1.0),) for index in range(len(schema.features))]
     if oblique:
         directions += _regression_directions(observations, gains)
     tests = [current, *(_best_cut(terms, observations, gains, schema) for terms in directions)]
     return max(tests, key=lambda test: gains[test.holds(observations)].sum() - price * len(test.terms))
 
 
-def _best_cut(terms: tuple[tuple[int, float], ...], observations: Array, gains: Array, schema: Schema) -> Test:
+def _best_cut(terms: Terms, observations: Array, gains: Array, schema: Schema) -> Test:
     test = Test(terms, 0.0)
     totals = test.total(observations)
     order = totals.argsort()
@@ -81,17 +80,16 @@ def _best_cut(terms: tuple[tuple[int, float], ...], observations: Array, gains: 
     return Test(terms, float32_below(totals[place] if whole else totals[place : place + 2].mean()))
 
 
-def _regression_directions(observations: Array, gains: Array) -> list[tuple[tuple[int, float], ...]]:
+def _regression_directions(observations: Array, gains: Array) -> list[Terms]:
     """Weighted sums from logistic regression, refitted as the weakest features are dropped."""
     from sklearn.linear_model import LogisticRegression
 
     rows = slice(None, None, 1 + len(gains) // _MOST_REGRESSION_ROWS)
     observations, gains = observations[rows].astype(np.float64), gains[rows]
-    spread = observations.std(axis=0)
-    features = np.flatnonzero(spread > 0)
+    spread, features = scales(observations), np.flatnonzero(np.ptp(observations, axis=0))
     if gains.min() > 0 or gains.max() < 0:
         return []
-    standard = (observations - observations.mean(axis=0)) / np.where(spread > 0, spread, 1)
+    standard = (observations - observations.mean(axis=0)) / spread
     stakes = np.abs(gains) / np.abs(gains).mean()
     directions = []
     while len(features) > 1:
@@ -99,9 +97,9 @@ def _regression_directions(observations: Array, gains: Array) -> list[tuple[tupl
             model = LogisticRegression(C=10, solver="newton-cholesky", max_iter=15, tol=1e-3)
             slopes = model.fit(standard[:, features], gains < 0, stakes).coef_[0]
         strongest = np.argsort(-np.abs(slopes))
-        if len(features) <= _MOST_TERMS and slopes.all():
+        if len(features) <= MOST_TERMS and slopes.all():
             weights = slopes / spread[features]
             weights /= abs(weights[strongest[0]])
             directions.append(tuple(zip(features.tolist(), map(float32, weights), strict=True)))
-        features = np.sort(features[strongest[: min(_MOST_TERMS, len(features) * 3 // 4)]])
+        features = np.sort(features[strongest[: min(MOST_TERMS, len(features) * 3 // 4)]])
     return directions

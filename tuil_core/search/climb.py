@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from tuil_core.scores import paired_z
-from tuil_core.search.contest import Contest, Nodes
+from tuil_core.search.contest import Contest
 from tuil_core.search.moves import Moves
+from tuil_core.tree import Nodes
 from tuil_core.tree.simplify import simplify
 
 _FIELDS = (32, 8, 2)  # the changes to one tree that run in each heat

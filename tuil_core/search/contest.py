@@ -10,10 +10,8 @@ import numpy as np
 
 from tuil_core.rollout import Episodes, training_seeds
 from tuil_core.schema import Array
-from tuil_core.tree import Node
+from tuil_core.tree import Nodes
 from tuil_core.workers import Arena
-
-Nodes = tuple[Node, ...]
 
 # What a search spends besides stepping, in steps, so that a budget takes a similar time on any task.
 _PER_TICK, _PER_TREE, _PER_EPISODE, _PER_SEED = 700, 500, 8, 200

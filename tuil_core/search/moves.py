@@ -6,14 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tuil_core.schema import Array, Schema
-from tuil_core.search.contest import Nodes
-from tuil_core.tree import Leaf, Test, float32
+from tuil_core.fitting.tao import MOST_TERMS
+from tuil_core.schema import Array, Schema, scales
+from tuil_core.tree import Leaf, Nodes, Test, float32
 from tuil_core.tree.nodes import node_depths, subtree_ends
 from tuil_core.tree.tree import MAX_DEPTH
 
 _State = list[float]
-_MOST_TERMS = 8
 
 
 @dataclass(frozen=True)
@@ -27,11 +26,10 @@ class Moves:
     def __init__(self, schema: Schema, states: Array, limits: Limits, rng: np.random.Generator) -> None:
         self.schema, self.limits, self.random = schema, limits, random.Random(int(rng.integers(2**62)))
         self.states: list[_State] = states.tolist()
-        spread = states.std(axis=0, dtype=np.float64)
-        self.varying = np.flatnonzero(spread > 0).tolist() or [0]
-        self.spread: list[float] = np.where(spread > 0, spread, 1).tolist()
-        odds = {self._nudge: 5, self._retest: 2, self._relabel: 2, self._insert: 5, self._prune: 1, self._regrow: 1}
-        odds |= {self._tilt: 6 * limits.oblique, self._relabel: 5 if schema.actions.continuous else 2}
+        self.varying = np.flatnonzero(np.ptp(states, axis=0)).tolist() or [0]
+        self.spread: list[float] = scales(states).tolist()
+        odds = {self._nudge: 5, self._retest: 2, self._relabel: 5 if schema.actions.continuous else 2}
+        odds |= {self._insert: 5, self._prune: 1, self._regrow: 1, self._tilt: 6 * limits.oblique}
         self._moves = [move for move, count in odds.items() for _ in range(count)]
 
     def mutate(self, nodes: Nodes) -> Nodes:
@@ -103,7 +101,7 @@ class Moves:
     def _tilted(self, test: Test, state: _State, amount: float) -> Test:
         """One weight changed, added or dropped, turning the boundary about the state."""
         terms, feature = dict(test.terms), self.random.choice(self.varying)
-        if feature not in terms and len(terms) >= _MOST_TERMS:
+        if feature not in terms and len(terms) >= MOST_TERMS:
             feature = self.random.choice(list(terms))
         change = amount * self._width(test) / self.spread[feature]
         if feature in terms and len(terms) > 1 and self.random.random() < 0.1:

@@ -4,8 +4,8 @@ import numpy as np
 from cmaes import CMA
 
 from tuil_core.schema import Array, Schema
-from tuil_core.search.contest import Contest, Nodes
-from tuil_core.tree import Leaf, Node, Test, Tree, float32
+from tuil_core.search.contest import Contest
+from tuil_core.tree import Leaf, Node, Nodes, Test, Tree, float32
 
 POPULATION = 24
 _MOST_NUMBERS = 120
@@ -22,7 +22,7 @@ class Numbers:
         tree = Tree(schema, nodes)
         leaves = tree.apply(states)
         for place in sorted(range(len(nodes)), key=lambda place: tree.depths[place]):
-            node, here = nodes[place], states[(place <= leaves) & (leaves < tree.ends[place])].astype(np.float64)
+            node, here = nodes[place], states[tree.passes(place, leaves)].astype(np.float64)
             if len(here) < 2 or self.count >= _MOST_NUMBERS:
                 continue
             if isinstance(node, Test):

@@ -8,12 +8,11 @@ import numpy as np
 
 from tuil_core.rollout import training_seeds
 from tuil_core.schema import Array
-from tuil_core.scores import paired_z
+from tuil_core.scores import HARDLY_WORSE, paired_z
 from tuil_core.search.contest import Contest
 from tuil_core.tree import Leaf, Node, Test, Tree, float32, float32_below
 
 _TOLERANCES = (0.0, 0.001, 0.004, 0.015, 0.06, 0.25)  # shares of the states that may get another action
-_HARDLY_WORSE = 0.5  # standard errors
 _PRUNINGS_RACED = 8
 _MOST_SINGLED_OUT, _LARGEST_CUT = 16, 63
 
@@ -66,12 +65,10 @@ def shorten(contest: Contest, tree: Tree, episodes: int) -> Tree:
             return tree
         returns = contest.play([version.nodes for version in tried], seeds).returns.reshape(len(tried), -1)
         pairs = zip(tried, returns, strict=True)
-        return next((version for version, row in pairs if paired_z(row, original) >= -_HARDLY_WORSE), tree)
+        return next((version for version, row in pairs if paired_z(row, original) >= -HARDLY_WORSE), tree)
 
     tree = first_good([_without_idle_tests(tree, states)])
-    places = [
-        place for place, node in enumerate(tree.nodes) if isinstance(node, Test) or tree.schema.actions.continuous
-    ]
+    places = list(range(len(tree))) if tree.schema.actions.continuous else [place for place, _ in tree.tests()]
     singly = [[place] for place in places] if contest.simulator.batched and len(places) <= _MOST_SINGLED_OUT else []
     for group in (places, *singly):
         tree = first_good([_shortened(tree, group, states, tolerance) for tolerance in reversed(_TOLERANCES)])
@@ -87,7 +84,7 @@ def _changed(tree: Tree, states: Array, taken: Array) -> float:
 def _shortened(tree: Tree, places: list[int], states: Array, tolerance: float) -> Tree:
     leaves = tree.apply(states)
     for place in places:
-        here = states[(place <= leaves) & (leaves < tree.ends[place])]
+        here = states[tree.passes(place, leaves)]
         if not len(here):
             continue
         part = Tree(tree.schema, tree.subtree(place))

@@ -9,9 +9,10 @@ import numpy as np
 
 from tuil_core.schema import Array
 from tuil_core.search.climb import EPISODES_A_CLIMB, climb
-from tuil_core.search.contest import Allowance, Contest, Nodes
+from tuil_core.search.contest import Allowance, Contest
 from tuil_core.search.moves import Limits, Moves
 from tuil_core.search.polish import POPULATION, polish
+from tuil_core.tree import Nodes
 from tuil_core.workers import Arena, Workers, World
 
 _ISLANDS = 2  # fixed, so that the tree does not depend on the cores

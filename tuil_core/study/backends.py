@@ -9,8 +9,9 @@ from itertools import islice
 from typing import Any
 
 from tuil_core.errors import InputError, WorkError, describe, import_extra
+from tuil_core.settings import SOURCES
 from tuil_core.study.cell import Folder, pack, train_cell
-from tuil_core.study.plan import SOURCES, Cell
+from tuil_core.study.plan import Cell
 from tuil_core.workers import follow_parent
 
 Results = Generator[tuple[Cell, Folder | str], None, None]

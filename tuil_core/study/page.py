@@ -12,6 +12,7 @@ from matplotlib.ticker import MaxNLocator
 
 from tuil_core.export import Export
 from tuil_core.export.palette import COLOURS
+from tuil_core.records import level
 from tuil_core.runs import Run
 from tuil_core.study.report import Report, Row
 from tuil_core.study.tables import Table, notes, tables
@@ -35,22 +36,14 @@ def to_html(report: Report) -> str:
         done = [row for row in rows if row.runs]
         best = sorted(done, key=lambda row: -(row.mean(row.measure) or 0))[:_MOST_DRAWN]
         if drawn := [row for row in done if row in best]:
-            parts += [f'<p class="note">The best {len(drawn)} of {len(done)} rows are drawn.</p>'] * (
-                len(drawn) < len(done)
-            )
-            parts += [
-                _charts(drawn),
-                '<h3>The median seed’s trees</h3><div class="trees">',
-                *map(_tree, drawn),
-                "</div>",
-            ]
+            if len(drawn) < len(done):
+                parts.append(f'<p class="note">The best {len(drawn)} of {len(done)} rows are drawn.</p>')
+            trees = "\n".join(map(_tree, drawn))
+            parts += [_charts(drawn), f'<h3>The median seed’s trees</h3><div class="trees">{trees}</div>']
     head = '<meta charset="utf-8"><meta name="viewport" content="width=device-width">'
-    head += f"<title>{escape(report.title)}</title>"
-    return (
-        f'<!doctype html>\n<html lang="en"><head>{head}<style>{_STYLE}</style></head><body>\n'
-        + "\n".join(parts)
-        + "\n</body></html>\n"
-    )
+    head += f"<title>{escape(report.title)}</title><style>{_STYLE}</style>"
+    body = "\n".join(parts)
+    return f'<!doctype html>\n<html lang="en"><head>{head}</head><body>\n{body}\n</body></html>\n'
 
 
 def _table(table: Table) -> str:
@@ -70,9 +63,7 @@ def _tree(row: Row) -> str:
 def _curves(row: Row) -> np.ndarray:
     """The best validation score so far, as (seeds, rounds). A shorter run keeps its last value."""
     histories = (Run(Path(path)).rounds for path in row.column("run")[:_MOST_SEEDS_READ])
-    curves = [
-        np.maximum.accumulate([r.score.mean if r.score else r.fidelity or 0 for r in rounds]) for rounds in histories
-    ]
+    curves = [np.maximum.accumulate(list(map(level, rounds))) for rounds in histories]
     return np.array([np.pad(curve, (0, max(map(len, curves)) - len(curve)), "edge") for curve in curves])
 
 
@@ -82,9 +73,7 @@ def _charts(rows: list[Row]) -> str:
     with matplotlib.rc_context({"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}):
         figure = Figure((11, 4.2), layout="constrained")
         learning, size = figure.subplots(1, 2)
-        for row, (marker, (line, colour)) in zip(
-            rows, zip(cycle("osD^vPX"), product(("-", "--"), COLOURS)), strict=False
-        ):
+        for row, marker, (line, colour) in zip(rows, cycle("osD^vPX"), product(("-", "--"), COLOURS), strict=False):
             curves = _curves(row)
             rounds = np.arange(1, curves.shape[1] + 1)
             learning.plot(

@@ -3,7 +3,6 @@
 import hashlib
 import json
 import math
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,12 +13,12 @@ from typing import Any, Self
 from tuil_core import files
 from tuil_core.errors import InputError, printable, suggest
 from tuil_core.experts.vecnormalize import find_statistics
-from tuil_core.settings import OPTIONS, Settings, is_object, parse_values, relative_to, to_text
+from tuil_core.options import to_text
+from tuil_core.settings import OPTIONS, SOURCES, Settings, is_object, parse_values, relative_to
 from tuil_core.usercode import split_reference
 from tuil_core.version import __version__
 
 MAX_RUNS = 100_000
-SOURCES = ("env", "expert", "vecnormalize", "demos")
 TASK = (*SOURCES, "env_args", "max_steps")  # runs that agree on these can be ranked against each other
 _KEYS = ("title", "seeds", "settings", "grid", "case")
 
@@ -54,26 +53,22 @@ class Plan:
         cases: Sequence[Mapping[str, Any]],
         grid: Mapping[str, Any],
         seeds: int | Sequence[int],
-        **more: Any,
+        paper: bool = False,
     ) -> Self:
-        axes = [
-            [(name, value) for value in (listed if isinstance(listed, list) else [listed])]
-            for name, listed in grid.items()
-        ]
+        axes = [listed if isinstance(listed, list) else [listed] for listed in grid.values()]
         count = seeds if isinstance(seeds, int) else len(seeds) if isinstance(seeds, list | tuple | range) else 0
         if isinstance(seeds, bool) or count < 1:
             raise InputError(f"The seeds cannot be {seeds!r}.", "Give how many, or a list of them.", "seeds")
         if not 0 < (total := len(cases) * math.prod(map(len, axes)) * count) <= MAX_RUNS:
             raise InputError(f"The study has {total:,} runs, and tuil takes 1 to {MAX_RUNS:,}.")
-        rows = [parse_values({**case, **dict(point)}) for case in cases for point in product(*axes)]
+        points = [dict(zip(grid, values, strict=True)) for values in product(*axes)]
+        rows = [parse_values({**case, **point}) for case in cases for point in points]
         if any("seed" in row for row in rows):
             raise InputError("A study sets each run's seed itself.", "Use seeds = 5, or seeds = [0, 1, 2].", "seeds")
         for row in rows:
             Settings(**row).resolved()
-        listed = [
-            parse_values({"seed": seed}).get("seed", 0) for seed in (range(seeds) if isinstance(seeds, int) else seeds)
-        ]
-        return cls(printable(title), rows, list(dict.fromkeys(listed)), **more)
+        numbers = range(seeds) if isinstance(seeds, int) else (Settings.parse({"seed": seed}).seed for seed in seeds)
+        return cls(printable(title), rows, list(dict.fromkeys(numbers)), paper)
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -94,17 +89,15 @@ class Plan:
         varying = [name for name in OPTIONS if len({json.dumps(row.get(name)) for row in stored}) > 1]
         digests = {path: _digest(path) for row in rows for path in input_files(row).values()}
         short = len({(path.parent.name, path.name) for path in digests}) == len(digests)
+        of_task = [name for name in TASK if name in varying or name in ("env", "demos")]
+        of_variant = ["algo", *(name for name in varying if name not in (*TASK, "algo"))]
         cells = {}
         for row, plain in zip(rows, stored, strict=True):
-            task = _label(plain, [name for name in TASK if name in varying or name in ("env", "demos")], short)
-            variant = _label(
-                {"algo": Settings(**row).resolved().algo} | plain,
-                ["algo", *(n for n in varying if n not in (*TASK, "algo"))],
-                short,
-            )
+            task = _label(plain, of_task, short)
+            variant = _label({"algo": Settings(**row).resolved().algo} | plain, of_variant, short)
             facts = [__version__, plain, [digests[path] for path in input_files(row).values()]]
             digest = hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:10]
-            stem = re.sub(r"\W+", "-", f"{task[:30]} {variant[:30]}".lower()).strip("-")
+            stem = files.slug(f"{task[:30]} {variant[:30]}", 61)
             for seed in self.seeds:
                 cells[digest, seed] = Cell(row | {"seed": seed}, task, variant, f"{stem}-{digest}-{seed}")
         return list(cells.values())

@@ -1,14 +1,14 @@
 """Runs a plan, saving each run as it finishes and skipping those that are already there."""
 
 import os
-import re
 from collections.abc import Generator
 from contextlib import closing
 from pathlib import Path
 
 from tuil_core import files
 from tuil_core.errors import InputError
-from tuil_core.runs import Run, adopt_run
+from tuil_core.runs import Run
+from tuil_core.runs.writer import adopt_run
 from tuil_core.settings import Settings, parse_value
 from tuil_core.study.backends import locally, on_cluster
 from tuil_core.study.plan import Cell, Plan
@@ -19,7 +19,7 @@ def study_events(
     plan: Plan, out: Path | None = None, jobs: int | None = None, cluster: str | None = None
 ) -> Generator[Report | Outcome, None, None]:
     """An empty report, and then the outcome of each cell, to be added to it."""
-    jobs, stem = parse_value("jobs", jobs), re.sub(r"\W+", "-", plan.title.lower()).strip("-")[:60] or "study"
+    jobs, stem = parse_value("jobs", jobs), files.slug(plan.title) or "study"
     folder = (out or files.data_home() / "studies" / stem).expanduser().resolve()
     folder = folder if plan.resumable else folder / os.urandom(4).hex()
     with files.writing(folder):

@@ -1,6 +1,6 @@
 """The decision tree: immutable, and independent of the learner that made it."""
 
-from tuil_core.tree.nodes import Action, Leaf, Node, Test, float32, float32_below
+from tuil_core.tree.nodes import Action, Leaf, Node, Nodes, Terms, Test, float32, float32_below
 from tuil_core.tree.tree import Tree
 
-__all__ = ["Action", "Leaf", "Node", "Test", "Tree", "float32", "float32_below"]
+__all__ = ["Action", "Leaf", "Node", "Nodes", "Terms", "Test", "Tree", "float32", "float32_below"]

@@ -12,6 +12,7 @@ import numpy as np
 from tuil_core.schema import Array
 
 Action = int | tuple[float, ...]
+Terms = tuple[tuple[int, float], ...]
 
 
 def float32(value: float) -> float:
@@ -28,7 +29,7 @@ def float32_below(value: float) -> float:
 class Test(NamedTuple):
     """`sum(weight * feature) <= threshold`, over `terms` of (feature index, weight)."""
 
-    terms: tuple[tuple[int, float], ...]
+    terms: Terms
     threshold: float
 
     @classmethod
@@ -64,6 +65,7 @@ class Leaf(NamedTuple):
 
 
 Node = Test | Leaf
+Nodes = tuple[Node, ...]
 
 
 def subtree_ends(nodes: Sequence[Node]) -> list[int]:

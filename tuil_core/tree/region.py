@@ -4,11 +4,10 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 
 from tuil_core.schema import Schema
-from tuil_core.tree.nodes import Leaf, Test
+from tuil_core.tree.nodes import Leaf, Terms, Test
 from tuil_core.tree.text import expression, number
 from tuil_core.tree.tree import Tree
 
-Terms = tuple[tuple[int, float], ...]
 Region = dict[Terms, tuple[float, float]]
 """The states in which each sum is above its first number and at most its second."""
 

@@ -3,14 +3,13 @@
 import math
 from collections.abc import Sequence
 
-from tuil_core.tree.nodes import Leaf, Node, Test, subtree_ends
+from tuil_core.tree.nodes import Leaf, Node, Nodes, Terms, Test, subtree_ends
 
-_Nodes = tuple[Node, ...]
-_Ranges = dict[tuple[tuple[int, float], ...], tuple[float, float]]  # a test's terms -> (above, at most)
+_Ranges = dict[Terms, tuple[float, float]]  # a test's terms -> (above, at most)
 _LARGEST_COMPARED = 31  # nodes in a subtree that may stand in for its sibling
 
 
-def simplify(nodes: Sequence[Node]) -> _Nodes:
+def simplify(nodes: Sequence[Node]) -> Nodes:
     """Drop each test that its ancestors decide, or whose one branch already acts as the other would."""
     result = _restrict(nodes, {})
     while len(smaller := _merge(result)) < len(result):
@@ -18,7 +17,7 @@ def simplify(nodes: Sequence[Node]) -> _Nodes:
     return result
 
 
-def _restrict(nodes: Sequence[Node], known: _Ranges) -> _Nodes:
+def _restrict(nodes: Sequence[Node], known: _Ranges) -> Nodes:
     """The tree as it acts within known ranges."""
     ends = subtree_ends(nodes)
     kept: list[Node] = []
@@ -41,14 +40,14 @@ def _restrict(nodes: Sequence[Node], known: _Ranges) -> _Nodes:
     return tuple(kept)
 
 
-def _merge(nodes: _Nodes) -> _Nodes:
-    subtrees: list[_Nodes] = []
+def _merge(nodes: Nodes) -> Nodes:
+    subtrees: list[Nodes] = []
     for node in reversed(nodes):
         subtrees.append((node,) if isinstance(node, Leaf) else _join(node, subtrees.pop(), subtrees.pop()))
     return subtrees[0]
 
 
-def _join(test: Test, true: _Nodes, false: _Nodes) -> _Nodes:
+def _join(test: Test, true: Nodes, false: Nodes) -> Nodes:
     if true == false:
         return true
     sides = ((false, true, (-math.inf, test.threshold)), (true, false, (test.threshold, math.inf)))

@@ -1,5 +1,6 @@
 """Tests and values in words. Numbers are rounded only so far that a shown test keeps its outcome."""
 
+import re
 from collections.abc import Callable
 
 import numpy as np
@@ -65,6 +66,16 @@ def live_predicate(test: Test, schema: Schema, observation: Array) -> str:
         return f"{predicate(test, schema)} (now {feature_value(feature, total)}) {mark}"
     value, threshold = apart(total, test.threshold)
     return f"{expression(test, schema)}{' =' if test.feature is None else ''} {value} ≤ {threshold} {mark}"
+
+
+def broken(text: str, room: int, length: Callable[[str], int] = len) -> list[str]:
+    """A long test in lines, broken before its signs."""
+    lines = [""]
+    for part in re.split(r" (?=[+−=≤(] ?|or )", text) if length(text) > room else [text]:
+        if lines[-1] and length(lines[-1]) + length(part) >= room:
+            lines.append("")
+        lines[-1] = f"{lines[-1]} {part}".strip()
+    return lines
 
 
 def label(node: Node, schema: Schema) -> str:

@@ -9,14 +9,13 @@ from typing import Any, Self, overload
 import numpy as np
 
 from tuil_core.errors import InputError, describe
-from tuil_core.schema import Array, Schema
+from tuil_core.schema import FLOAT32_MAX, Array, Schema
 from tuil_core.tree.forest import Forest
-from tuil_core.tree.nodes import Leaf, Node, Test, float32, node_depths, subtree_ends
+from tuil_core.tree.nodes import Leaf, Node, Nodes, Test, float32, node_depths, subtree_ends
 from tuil_core.tree.simplify import simplify
 
 MAX_NODES = 100_001
 MAX_DEPTH = 1_000
-_FLOAT32_MAX = float(np.finfo(np.float32).max)
 
 
 @dataclass(frozen=True)
@@ -24,7 +23,7 @@ class Tree:
     """`nodes` are in preorder, and a node's id is its place there. `len(tree)` counts tests plus leaves."""
 
     schema: Schema
-    nodes: tuple[Node, ...]
+    nodes: Nodes
 
     def __len__(self) -> int:
         return len(self.nodes)
@@ -87,6 +86,10 @@ class Tree:
         """The leaf that each row of float32 features reaches."""
         return self._forest.leaves(observations, np.zeros(len(observations), dtype=np.intp))
 
+    def passes(self, node: int, leaves: Array) -> Array:
+        """Whether the way to each of these leaves goes through a node."""
+        return (node <= leaves) & (leaves < self.ends[node])
+
     def path(self, observation: Array) -> list[int]:
         """The nodes that one row of features passes, from the root to its leaf."""
         return self.lineage(int(self.apply(np.asarray(observation, dtype=np.float32)[None])[0]))
@@ -126,7 +129,7 @@ class Tree:
         """This tree with a test in place of a test, or with a leaf in place of a whole subtree."""
         return self.with_subtree(node, (new,) if isinstance(new, Leaf) else (new, *self.subtree(node)[1:]))
 
-    def subtree(self, node: int) -> tuple[Node, ...]:
+    def subtree(self, node: int) -> Nodes:
         return self.nodes[node : self.ends[node]]
 
     def with_subtree(self, node: int, nodes: Sequence[Node]) -> Self:
@@ -172,6 +175,6 @@ def _parse_node(schema: Schema, item: dict[str, Any]) -> Node:
 
 
 def _parse_number(value: float) -> float:
-    if math.isnan(value) or abs(value) > _FLOAT32_MAX:
+    if math.isnan(value) or abs(value) > FLOAT32_MAX:
         raise ValueError(f"{value} is not a finite 32-bit number")
     return float32(value)

@@ -19,8 +19,8 @@ from tuil.app.widgets.pane import Pane
 from tuil.app.widgets.table import Table
 from tuil.views.style import FAINT, WARN, percent, plural, score
 from tuil_core.errors import TuilError, printable
+from tuil_core.options import parse_whole
 from tuil_core.runs import load_run
-from tuil_core.settings import parse_whole
 from tuil_core.study import presets
 from tuil_core.study.plan import Plan
 from tuil_core.study.report import Report
@@ -40,11 +40,8 @@ class CompareScreen(FormPage):
 
     def __init__(self) -> None:
         super().__init__()
-        self.form, self.table, self.notes = (
-            SettingsForm(("algo", "seed", "jobs")),
-            Table("Results"),
-            Pane("Notes", "notes", wrap=True),
-        )
+        self.form = SettingsForm(("algo", "seed", "jobs"))
+        self.table, self.notes = Table("Results"), Pane("Notes", "notes", wrap=True)
         self.report: Report | None = None
         self.kind = Field(
             "kind", "compare", choices=_KINDS, about="Algorithms on one task, the paper's tables, or a grid."
@@ -89,11 +86,9 @@ class CompareScreen(FormPage):
         if self.file.display:
             return Plan.read(Path(self.file.value or "study.toml").expanduser())
         seeds = parse_whole(self.seeds.value)
-        return (
-            presets.comparison_plan(self.form.values, self.algos.value, seeds)
-            if self.form.display
-            else presets.paper_plan(seeds)
-        )
+        if self.form.display:
+            return presets.comparison_plan(self.form.values, self.algos.value, seeds)
+        return presets.paper_plan(seeds)
 
     @on(Input.Submitted)
     def action_start(self) -> None:
@@ -130,6 +125,7 @@ class CompareScreen(FormPage):
             self.notes.show_lines(*_notes(report))
 
     def end(self) -> None:
+        super().end()
         if self.report and not self.failure:
             self.progress.say(
                 f"{self.report.done:,} of {plural(self.report.planned, 'run')} done. Enter opens a row's trees."
@@ -166,13 +162,9 @@ class CompareScreen(FormPage):
 def _notes(report: Report) -> list[Text]:
     lines = []
     for task, rows in report.tasks.items():
-        expert = next(
-            (f" The expert earns {score(mean)}." for row in rows if (mean := row.mean("expert_return")) is not None), ""
-        )
-        lines.append(
-            Text.assemble(
-                (task, "bold"), f".{expert} {report.conclusion(task) if report.done == report.planned else ''}"
-            )
-        )
+        means = [mean for row in rows if (mean := row.mean("expert_return")) is not None]
+        expert = f" The expert earns {score(means[0])}." if means else ""
+        conclusion = report.conclusion(task) if report.done == report.planned else ""
+        lines.append(Text.assemble((task, "bold"), f".{expert} {conclusion}"))
     said = [Text(printable(note), WARN if note.startswith("Failed") else FAINT) for note in notes(report)]
     return lines + sorted(said, key=lambda line: line.style == FAINT)

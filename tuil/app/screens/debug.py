@@ -23,9 +23,9 @@ from tuil_core.analysis.evaluation import RANKS, evaluate
 from tuil_core.errors import InputError, TuilError
 from tuil_core.export import FORMATS
 from tuil_core.exporting import export_tree
+from tuil_core.options import parse_whole
 from tuil_core.runs import Run
 from tuil_core.schema import parse_numbers
-from tuil_core.settings import parse_whole
 from tuil_core.tree import Action, Test, Tree
 from tuil_core.tree.text import exact, expression
 

@@ -41,8 +41,7 @@ class FrontierScreen(Page):
             self.table.border_subtitle = "Train with auto and no size to get more points"
 
     def on_data_table_row_highlighted(self, event: Table.RowHighlighted) -> None:
-        number, result = self.points[event.cursor_row].round, self.run.result
-        expert = result.expert_score.mean if result and result.expert_score else None
+        number, expert = self.points[event.cursor_row].round, self.run.expert_return
         self.chart.show(lambda width, height: frontier_chart(self.points, expert, number, width, height))
         try:
             tree = self.run.tree_of(number)

@@ -36,15 +36,10 @@ class PairScreen(Page):
 
     def _show(self) -> None:
         """Runs on one environment share a scale."""
-        experts = [
-            run.result.expert_score.mean if run.result and run.result.expert_score else None for run in self.runs
-        ]
-        lows, highs = zip(
-            *(return_scale(run.rounds, expert) for run, expert in zip(self.runs, experts, strict=True)), strict=True
-        )
+        lows, highs = zip(*(return_scale(run.rounds, run.expert_return) for run in self.runs), strict=True)
         shared = (min(lows), max(highs)) if len({run.env_name for run in self.runs}) == 1 else None
-        for run, expert, (facts, chart, viewer) in zip(self.runs, experts, self.columns, strict=True):
+        for run, (facts, chart, viewer) in zip(self.runs, self.columns, strict=True):
             facts.show_lines(*run_lines(run), figures=True)
             facts.caption(f"{run.env_name} · {run.origin}")
-            chart.show(partial(reward_chart, run.rounds, expert, scale=shared))
+            chart.show(partial(reward_chart, run.rounds, run.expert_return, scale=shared))
             viewer.show_tree(run.tree, run.stats())

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from rich.text import Text
@@ -22,10 +23,10 @@ from tuil.views.style import FAINT, WARN, score
 from tuil.views.summary import why_lines
 from tuil_core.analysis.debugger import Breakpoint, Debugger
 from tuil_core.errors import TuilError, WorkError, describe, printable
+from tuil_core.options import parse_whole
 from tuil_core.records import Episode
 from tuil_core.runs import Run
 from tuil_core.schema import Array
-from tuil_core.settings import parse_whole
 
 INSPECTORS = ("why", "node", "map", "importance", "rules")
 SPEEDS = (1, 2, 5, 10, 30, 60, 150, 600)  # steps a second
@@ -64,12 +65,8 @@ class Stepper(Page):
     def __init__(self, run: Run) -> None:
         super().__init__()
         self.run, self.ready, self.working = run, False, ""
-        self.playing, self.speed, self.axes, self.inspector = (
-            False,
-            30 if run.schema.angles or not run.schema.grid else 2,
-            (0, 0),
-            0,
-        )
+        self.playing, self.speed = False, 2 if run.schema.grid else 30
+        self.axes, self.inspector = (0, 0), 0
         self.bar, self.viewer, self.timeline = Bar(), TreeView(), Pane("", "timeline")
         self.scene, self.state = Pane("Scene", "scene"), Pane("State", "state")
         self.panes = {name: Pane(name.title(), name, wrap=name == "why", classes="inspector") for name in INSPECTORS}
@@ -128,7 +125,7 @@ class Stepper(Page):
         if (headline := self.headline()) != self.bar.content:
             self.bar.update(headline, layout=False)
         self._draw(self.scene, self._scene)
-        self._draw(self.state, lambda width, height: inspect.state_lines(debugger, width, height))
+        self._draw(self.state, partial(inspect.state_lines, debugger))
         self._draw(self.timeline, lambda width, height: inspect.timeline_lines(debugger, width))
         self._draw(
             self.panes["why"], lambda width, height: why_lines(debugger.explanation, alternative=not self.playing)
@@ -153,7 +150,7 @@ class Stepper(Page):
     def _show_node(self) -> None:
         if self.ready and not self.working:
             debugger, node = self.debugger, self.viewer.cursor
-            draw = lambda width, height: inspect.node_lines(debugger, node, width, height)  # noqa: E731
+            draw = partial(inspect.node_lines, debugger, node)
             self._draw(self.panes["node"], draw, (debugger.insight, debugger.episode, node))
 
     def _scene(self, width: int, height: int) -> list[Text]:

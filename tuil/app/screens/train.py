@@ -19,15 +19,16 @@ from tuil.app.widgets.form import SettingsForm
 from tuil.app.widgets.pane import Pane
 from tuil.app.widgets.tree_view import TreeView
 from tuil.views.charts import reward_chart
-from tuil.views.style import WARN, percent, plural, score
-from tuil.views.summary import run_lines, score_lines
+from tuil.views.style import percent, plural, score
+from tuil.views.summary import error_lines, run_lines, score_lines
 from tuil_core.envs.catalog import SUGGESTED
 from tuil_core.errors import TuilError, printable
 from tuil_core.events import Progress, RoundFinished, Started
+from tuil_core.options import parse_whole
 from tuil_core.records import Round
 from tuil_core.runs import Run
 from tuil_core.scores import Score
-from tuil_core.settings import PAPER, parse_whole
+from tuil_core.settings import PAPER
 
 _PRESETS: dict[str, dict[str, str]] = {
     **{f"The paper: AggreVaTe on {env}": {"env": env, "algo": "aggrevate", "preset": "paper"} for env in PAPER},
@@ -129,9 +130,10 @@ class TrainScreen(FormPage):
 
     def fail(self, error: TuilError) -> None:
         self.form.mark(error)
-        self.result.show_lines(Text(printable(error.message), f"bold {WARN}"), Text(printable(error.hint)))
+        self.result.show_lines(*error_lines(error))
 
     def end(self) -> None:
+        super().end()
         self.set_timer(1, self._prepare)
         if self.started is None or self.run is not None or not self.rounds:
             return

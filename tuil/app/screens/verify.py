@@ -6,37 +6,32 @@ from typing import Any
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.containers import Horizontal, Vertical
 from textual.widgets import Button, Footer, Input
 
-from tuil.app.job import Job
-from tuil.app.screens.base import Bar, Page, key
+from tuil.app.screens.base import Bar, key
+from tuil.app.screens.job_page import JobPage
 from tuil.app.widgets.field import Field
 from tuil.app.widgets.pane import Pane
-from tuil.views.style import WARN
-from tuil.views.summary import run_title, verdict_lines
+from tuil.views.summary import error_lines, run_title, verdict_lines
 from tuil_core.analysis.verify.verdict import Verdict
-from tuil_core.errors import TuilError, printable
+from tuil_core.errors import TuilError
 from tuil_core.runs import Run
 from tuil_core.schema import parse_numbers
 
 
-class VerifyScreen(Page):
+class VerifyScreen(JobPage):
     AUTO_FOCUS = "Input"
     HINTS = [("tab ↑ ↓", "Move between fields"), ("enter", "Check the claims that are filled in")]
     BINDINGS = [
         key("ctrl+r", "check", "Check", "Check the claims that are filled in", show=True),
         key("ctrl+o", "open", "Open counterexample", "Step through the first counterexample", show=True),
         key("escape", "back", "Close", "Go back", show=True),
-        Binding("down", "app.focus_next", show=False),
-        Binding("up", "app.focus_previous", show=False),
     ]
 
     def __init__(self, run: Run, show_case: Callable[..., None]) -> None:
         super().__init__()
         self.run, self.show_case, self.verdicts = run, show_case, list[Verdict]()
-        self.job: Job | None = None
         self.results, actions = Pane("Verdicts", wrap=True), run.schema.actions
         outcome = f"{actions.names[0]} <= 0" if actions.continuous else f"the action is {actions.names[-1]}"
         self.fields = [
@@ -63,9 +58,7 @@ class VerifyScreen(Page):
 
     def on_unmount(self) -> None:
         if self.job:
-            self.job.cancel()
-            self.job.cancel()  # it has nothing to save
-            self.job.close()
+            self.job.kill()  # it has nothing to save
 
     @property
     def refuted(self) -> Verdict | None:
@@ -76,30 +69,25 @@ class VerifyScreen(Page):
 
     @on(Input.Submitted)
     def action_check(self) -> None:
-        if self.job and self.job.running:
+        if self.busy:
             return
         claims: dict[str, Any] = {field.key: field.value for field in self.fields if field.value}
         try:
-            claims |= {
-                name: parse_numbers(claims[name], [name], exact=True)[0]
-                for name in ("min_return", "radius")
-                if name in claims
-            }
+            for name in claims.keys() & {"min_return", "radius"}:
+                (claims[name],) = parse_numbers(claims[name], [name], exact=True)
         except TuilError as error:
-            self._receive([error])
+            self.fail(error)
             return
         self.results.show_hint("Checking…")
-        self.job = Job()
-        self.job.start("tuil_core:verify", self.run.path, **claims, trust=self.run.trusted)
-        self.job.follow(self, self._receive, self.refresh_bindings)
+        self.launch("tuil_core:verify", self.run.path, **claims, trust=self.run.trusted)
 
-    def _receive(self, events: list[Any]) -> None:
-        if isinstance(outcome := events[-1], TuilError):
-            self.verdicts = []
-            self.results.show_lines(Text(printable(outcome.message), f"bold {WARN}"), Text(printable(outcome.hint)))
-        else:
-            self.verdicts = outcome
-            self.results.show_lines(*(line for verdict in outcome for line in (*verdict_lines(verdict), Text())))
+    def receive(self, events: list[Any]) -> None:
+        for self.verdicts in events:
+            self.results.show_lines(*(line for verdict in self.verdicts for line in (*verdict_lines(verdict), Text())))
+
+    def fail(self, error: TuilError) -> None:
+        self.verdicts = []
+        self.results.show_lines(*error_lines(error))
         self.refresh_bindings()
 
     def action_open(self) -> None:

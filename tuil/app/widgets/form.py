@@ -11,7 +11,8 @@ from textual.widgets import Collapsible, Input, Select
 from tuil.app.widgets.field import Field
 from tuil_core.envs.catalog import SUGGESTED
 from tuil_core.errors import TuilError
-from tuil_core.settings import OPTIONS, Settings, applies, parse_value, to_text
+from tuil_core.options import to_text
+from tuil_core.settings import OPTIONS, Settings, applies, parse_value
 
 _FOLDED = ("Training", "Inputs")
 _LABELS = {"env": "environment", "algo": "algorithm"}

@@ -142,9 +142,8 @@ class TreeView(Pane):
         self.move_to(node)
 
     def on_click(self, event: Click) -> None:
-        if (offset := event.get_content_offset(self)) and 0 <= (
-            place := self._row_at(offset.y + self.scroll_offset.y)
-        ) < len(self.rows):
+        offset = event.get_content_offset(self)
+        if offset is not None and 0 <= (place := self._row_at(offset.y + self.scroll_offset.y)) < len(self.rows):
             self.move_to(self.rows[place].node)
             if event.chain == 2:
                 self.action_fold(None)

@@ -77,15 +77,12 @@ def _worst_start(simulator: Equations, tree: Tree) -> tuple[Array, float]:
         for edge, other in ((low, high), (high, low))
     ]
     middle, width = (low + high) / 2, high - low
-    starts = np.vstack(
-        [list(product(*zip(low, high, strict=True))), middle + width * rng.uniform(-0.7, 0.7, (_STARTS, len(low)))]
-    )
-    for number_ in range(_ROUNDS):
+    corners, shape = list(product(*zip(low, high, strict=True))), (_STARTS, len(low))
+    starts = np.vstack([corners, middle + width * rng.uniform(-0.7, 0.7, shape)])
+    for generation in range(_ROUNDS):
         starts = np.clip(starts, *inside).astype(np.float32)  # as they are typed back in
         returns = _returns(simulator, tree, starts)
         elite = starts[np.argsort(returns, kind="stable")[:_ELITE]]
-        children = elite.repeat(_STARTS // _ELITE, axis=0) + width * 0.2 * 0.6**number_ * rng.normal(
-            size=(_STARTS, len(low))
-        )
+        children = elite.repeat(_STARTS // _ELITE, axis=0) + width * 0.2 * 0.6**generation * rng.normal(size=shape)
         starts = np.vstack([elite, children])
     return elite[0], float(returns.min())

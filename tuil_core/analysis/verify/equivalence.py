@@ -42,13 +42,11 @@ def compare_trees(first: Tree, second: Tree, space: Space, seen: Array, claim: s
         )
         if len(regions) == MOST_REGIONS:
             break
-    if not regions:
+    if not regions and doubtful:
         note = f"Left undecided by rounding in {doubtful} sliver(s) between their boundaries."
-        return (
-            Verdict(claim, "undecided", [note])
-            if doubtful
-            else Verdict(claim, "proved", ["No state tells them apart."])
-        )
+        return Verdict(claim, "undecided", [note])
+    if not regions:
+        return Verdict(claim, "proved", ["No state tells them apart."])
     regions.sort(key=lambda region: -region["share"])
     count = f"{'at least ' * (len(regions) == MOST_REGIONS)}{len(regions):,} region{'s' * (len(regions) > 1)}"
     notes = [f"They differ in {count}, and on {differing:.1%} of the first run's training states."]

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from tuil_core.errors import InputError, suggest
-from tuil_core.schema import Feature, Schema
-from tuil_core.tree import Action, Test, float32
-from tuil_core.tree.region import EVERYTHING, Region, Terms
+from tuil_core.schema import FLOAT32_MAX, Feature, Schema
+from tuil_core.tree import Action, Terms, Test, float32
+from tuil_core.tree.region import EVERYTHING, Region
 
 MAX_LENGTH, _MOST_CASES = 100_000, 1_000
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
@@ -28,6 +28,7 @@ _SPELLINGS = {
     "→": "then",
 }
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "=": "=", "!=": "!="}
+_NOWHERE: Region = {((0, 1.0),): (0.0, 0.0)}
 _EXAMPLE = "Write it like: when x > 0.1 and y <= 0, the action is NAME."
 
 
@@ -119,11 +120,7 @@ class _Parser:
             return self._conditions(tuple(map(Feature, actions.names)))
         negated = self._take("=", "!=") == "!="
         negated ^= self._peek().text not in actions.names and bool(self._take("not", "never"))
-        named = self._words(
-            dict(zip(map(str, actions.values), actions.values, strict=True))
-            | dict(zip(actions.names, actions.values, strict=True)),
-            "an action",
-        )
+        named = self._words(actions.meanings, "an action")
         return [value for value in actions.values if (value in named) != negated]
 
     def _words(self, meanings: dict[str, int], wanted: str) -> list[int]:
@@ -160,9 +157,7 @@ class _Parser:
             if sign in ("=", "!=") and labels and (self._peek().text in labels or self._peek().number is None):
                 named = self._words({label: value for value, label in enumerate(labels)}, "a value")
                 values = [value for value in range(len(labels)) if (value in named) == (sign == "=")]
-                return [{((single or 0, 1.0),): (value - 1.0, float(value))} for value in values] or [
-                    {((0, 1.0),): (0.0, 0.0)}
-                ]
+                return [{((single or 0, 1.0),): (value - 1.0, float(value))} for value in values] or [_NOWHERE]
             right = self._side(features)
             ranges = self._ranges(left, sign, right)
             cases, left = self._both(cases, ranges) if cases else ranges, right
@@ -194,7 +189,7 @@ class _Parser:
         while (sign := self._take("+", "-")) or not terms:
             weight = -1.0 if sign == "-" else 1.0
             if (number := self._peek().number) is not None:
-                if number > float(np.finfo(np.float32).max):
+                if number > FLOAT32_MAX:
                     raise self._fault("a 32-bit number")
                 weight, self.place = float32(weight * number), self.place + 1
                 if not self._take("*"):
