@@ -50,9 +50,8 @@ def bar(share: float, width: int) -> str:
 
 def mix_bar(actions: Actions, mix: Array, width: int) -> Text:
     """The share of each discrete action, side by side."""
-    widths = [
-        end - start for start, end in pairwise(round(edge * width) for edge in accumulate(mix.tolist(), initial=0.0))
-    ]
+    edges = (round(share * width) for share in accumulate(mix.tolist(), initial=0.0))
+    widths = (end - start for start, end in pairwise(edges))
     parts = [(fill(place) * size, shade_colour(actions, place)) for place, size in enumerate(widths) if size]
     return Text.assemble(*parts) if parts else Text("·" * width, FAINT)
 

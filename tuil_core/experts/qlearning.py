@@ -46,7 +46,7 @@ _CONTINUOUS = Recipe(explore=0.3, hold=12)
 RECIPES = {
     "cart_pole": Recipe(bins=(4, 6, 8, 10, 12, 14, 16, 18), updates=150, explore=0.4, advantage=0.0, slip=0.4),
     "mountain_car": Recipe(bins=(8, 12, 16, 20, 24, 28, 32, 36), updates=400),
-    "acrobot": Recipe(bins=(6,) * 8, rate=0.25, advantage=0.9, zoom=0.25),
+    "acrobot": Recipe(bins=(4, 5, 6, 7, 8, 9, 10, 12), rate=0.25, advantage=0.9, zoom=0.45),
 }
 
 
