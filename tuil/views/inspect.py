@@ -122,7 +122,7 @@ def node_lines(debugger: Debugger, node: int, width: int, height: int) -> list[T
         return [*lines, Text.assemble(("mean label ", FAINT), actions.describe(insight.stats.mix[node]))]
     mix = insight.stats.mix[node]
     shares = (f"{percent(share):>4} {name}" for name, share in zip(actions.names, mix, strict=True) if share)
-    return [*lines, mix_bar(actions, mix, width), *map(Text, shares)]
+    return [*lines, Text.assemble(*mix_bar(actions, mix, width)), *map(Text, shares)]
 
 
 def _histogram(histogram: Histogram, actions: Actions, rows: int) -> list[Text]:

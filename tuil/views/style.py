@@ -48,12 +48,12 @@ def bar(share: float, width: int) -> str:
     return ("█" * whole + _EIGHTHS[part]).ljust(width)[:width]
 
 
-def mix_bar(actions: Actions, mix: Array, width: int) -> Text:
-    """The share of each discrete action, side by side."""
+def mix_bar(actions: Actions, mix: Array, width: int) -> list[tuple[str, str]]:
+    """The share of each discrete action, side by side, as (text, style)."""
     edges = (round(share * width) for share in accumulate(mix.tolist(), initial=0.0))
     widths = (end - start for start, end in pairwise(edges))
     parts = [(fill(place) * size, shade_colour(actions, place)) for place, size in enumerate(widths) if size]
-    return Text.assemble(*parts) if parts else Text("·" * width, FAINT)
+    return parts or [("·" * width, FAINT)]
 
 
 def legend(actions: Actions, fills: str = _FILLS) -> Text:

@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from tuil.views.canvas import Canvas
-from tuil.views.style import ACCENT, FAINT, mix_bar, percent, plural, spaced
+from tuil.views.style import ACCENT, FAINT, mix_bar, percent, plural
 from tuil_core.export.palette import colour
 from tuil_core.schema import Array
 from tuil_core.tree import Leaf, Tree
@@ -50,6 +50,12 @@ def _guide(row: Row, width: int) -> str:
     return row.guide if len(row.guide) <= most else f"{len(row.guide) // 2 - 2}⋯ ".rjust(most - 6) + row.guide[-6:]
 
 
+def _stem(row: Row, guide: str) -> str:
+    """The guide of a row's later lines."""
+    branch = ("│ " if "├" in guide else "  ") * bool(row.node)
+    return (re.sub(r"[\d⋯]", " ", guide[:-6]) + branch + ("  " if row.folded else "│ ")).ljust(len(guide))
+
+
 def row_height(tree: Tree, row: Row, width: int, *, live: bool) -> int:
     """With room for a live value if asked, so that rows stay put as the path moves."""
     node = tree.nodes[row.node]
@@ -63,50 +69,47 @@ def row_height(tree: Tree, row: Row, width: int, *, live: bool) -> int:
 
 
 def row_lines(
-    tree: Tree, row: Row, stats: NodeStats | None, state: Array | None, width: int, height: int, style: str = ""
+    tree: Tree, row: Row, stats: NodeStats | None, state: Array | None, width: int, height: int = 0, style: str = ""
 ) -> list[Text]:
-    """A node on `height` lines. With a state it is on the active path. Its figures show where they fit."""
+    """A node on `height` lines, or on as many as it needs. With a state it is on the active path."""
     node, schema, guide = tree.nodes[row.node], tree.schema, _guide(row, width)
     if isinstance(node, Leaf):
         pieces, ink = [schema.actions.describe(node.action)], f"bold {colour(schema.actions, node.action)}"
     else:
         words = predicate(node, schema) if state is None else live_predicate(node, schema, state)
         pieces, ink = broken(words, width - len(guide), cell_len), "" if state is None else "bold"
+    height = height or len(pieces)
     pieces = [*pieces, *[""] * height][: height - 1] + [" ".join(pieces[height - 1 :])]  # noqa: RUF005
-    stem = (
-        re.sub(r"[\d⋯]", " ", guide[:-6])
-        + ("│ " if "├" in guide else "  ") * bool(row.node)
-        + ("  " if row.folded else "│ ")
-    )
-    guides = [guide, *[stem.ljust(len(guide))] * (height - 1)]
+    guides = [guide] if height == 1 else [guide, *[_stem(row, guide)] * (height - 1)]
     shade = FAINT if state is None else ACCENT
     lines = [
-        Text.assemble((lead, shade), (piece, f"{ink} {style}".strip()))
+        Text().append_tokens([(lead, shade), (piece, f"{ink} {style}".strip())])
         for lead, piece in zip(guides, pieces, strict=True)
     ]
     if row.folded:
         lines[-1].append(f" ⊞ {tree.ends[row.node] - row.node - 1}", FAINT)
     if stats is not None and stats.count[0]:
-        lines[-1] = _with_figures(lines[-1], stats, row.node, width)
+        _add_figures(lines[-1], stats, row.node, width)
     return lines
 
 
-def _with_figures(text: Text, stats: NodeStats, node: int, width: int) -> Text:
-    actions, figures = stats.tree.schema.actions, Text(f"{percent(stats.share[node]):>4}", FAINT)
-    if not actions.continuous:
-        figures = Text.assemble(figures, " ", mix_bar(actions, stats.mix[node], 5 if width < 60 else 8))
+def _add_figures(text: Text, stats: NodeStats, node: int, width: int) -> None:
+    """At the line's end: a test's usual action, the share of the states, and the mix of their labels."""
+    actions, words = stats.tree.schema.actions, f"{percent(stats.share[node]):>4}"
+    cells = 0 if actions.continuous else 5 if width < 60 else 8
+    words += " " * bool(cells)
+    room = width - cells - text.cell_len
     if width >= 64 and not isinstance(stats.tree.nodes[node], Leaf):
-        mostly = Text.assemble((f"{actions.describe(stats.action(node))} ", FAINT), figures)
-        figures = mostly if text.cell_len + mostly.cell_len < width - 1 else figures
-    return spaced(text, figures, width)
+        longer = f"{actions.describe(stats.action(node))} {words}"
+        words = longer if cell_len(longer) < room - 1 else words
+    if (gap := room - cell_len(words)) > 0:
+        text.append(" " * gap + words, FAINT)
+        text.append_tokens(mix_bar(actions, stats.mix[node], cells) if cells else ())
 
 
 def tree_lines(tree: Tree, stats: NodeStats | None = None, width: int = 80, most: int = 200) -> list[Text]:
-    rows = outline(tree, folds_to_fit(tree, most))
     return [
-        line
-        for row in rows
-        for line in row_lines(tree, row, stats, None, width, row_height(tree, row, width, live=False))
+        line for row in outline(tree, folds_to_fit(tree, most)) for line in row_lines(tree, row, stats, None, width)
     ]
 
 

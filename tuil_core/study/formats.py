@@ -37,7 +37,7 @@ def to_latex(report: Report) -> str:
     lines = [r"% Needs \usepackage{booktabs}."]
     for table in tables(report):
         caption = f"{table.title}. {table.conclusion}".translate(_LATEX)
-        lines += [r"\begin{table}", r"\centering", rf"\caption{{{caption}}}"]
+        lines += [r"\begin{table}", r"\centering\small", rf"\caption{{{caption}}}"]
         lines += [
             rf"\begin{{tabular}}{{l{'r' * (len(table.header) - 1)}}}",
             r"\toprule",

@@ -13,7 +13,7 @@ from typing import Any, Self
 from tuil_core import files
 from tuil_core.errors import InputError, printable, suggest
 from tuil_core.experts.vecnormalize import find_statistics
-from tuil_core.options import to_text
+from tuil_core.options import parse_whole, to_text
 from tuil_core.settings import OPTIONS, SOURCES, Settings, is_object, parse_values, relative_to
 from tuil_core.usercode import split_reference
 from tuil_core.version import __version__
@@ -56,6 +56,7 @@ class Plan:
         paper: bool = False,
     ) -> Self:
         axes = [listed if isinstance(listed, list) else [listed] for listed in grid.values()]
+        seeds = parse_whole(seeds) if isinstance(seeds, str) else seeds
         count = seeds if isinstance(seeds, int) else len(seeds) if isinstance(seeds, list | tuple | range) else 0
         if isinstance(seeds, bool) or count < 1:
             raise InputError(f"The seeds cannot be {seeds!r}.", "Give how many, or a list of them.", "seeds")
@@ -78,7 +79,12 @@ class Plan:
             raise InputError(f"{path} has the unknown key {unknown[0]!r}.", hint)
         with files.reading(path, "study", "It takes [settings], [grid] and [[case]] tables."):
             cases = [content.get("settings", {}) | case for case in content.get("case", [{}])]
-            plan = cls.of(content.get("title", path.stem), cases, content.get("grid", {}), content.get("seeds", 5))
+            try:
+                plan = cls.of(
+                    content.get("title", path.stem), cases, content.get("grid", {}), content.get("seeds", 5)
+                )
+            except InputError as error:
+                raise InputError(f"In {path}: {error.message}", error.hint) from error
         return cls(plan.title, [relative_to(row, path.parent) for row in plan.rows], plan.seeds)
 
     @cached_property

@@ -51,6 +51,7 @@ class RunsScreen(Page):
         self.runs, self.listed, self.broken = list[Run](), list[Run | Path](), dict[Path, InputError]()
         self.order, self.reverse = len(_ORDERS) - 1, False
         self.marked: Run | None = None
+        self._stale = True
         self.table, self.facts, self.viewer = Table("Runs"), Pane("Result", wrap=True), TreeView()
         self.filter = Input(placeholder="/ to filter", compact=True, id="filter")
 
@@ -62,13 +63,15 @@ class RunsScreen(Page):
         yield Footer(compact=True, show_command_palette=False)
 
     def on_screen_resume(self) -> None:
+        self._stale = True
         self.call_after_refresh(self.reload)
 
     def on_resize(self) -> None:
         self._list()
 
     def reload(self) -> None:
-        if self.is_active:
+        if self.is_active and self._stale:  # a first visit resumes the screen twice
+            self._stale = False
             self.runs, self.broken = scan_runs()
             self._list()
 

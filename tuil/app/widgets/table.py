@@ -19,6 +19,7 @@ class Table(DataTable[Text]):
     def __init__(self, title: str) -> None:
         super().__init__(cursor_type="row", classes="box", cursor_foreground_priority="css")
         self.border_title = title
+        self._filled: list[Sequence[str]] = []
 
     def fill(self, header: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> None:
         """The cursor keeps its place. Columns after the first few are flush right."""
@@ -26,8 +27,10 @@ class Table(DataTable[Text]):
         def cells(row: Sequence[str]) -> list[Text]:
             return [Text(cell, justify="left" if place < left else "right") for place, cell in enumerate(row)]
 
-        place = self.cursor_row
+        if (content := [header, *rows]) == self._filled:
+            return
+        self._filled, place = content, self.cursor_row
         self.clear(columns=True)
         self.add_columns(*cells(header))
-        self.add_rows(map(cells, rows))
+        self.add_rows(map(cells, content[1:]))
         self.move_cursor(row=place)
