@@ -32,7 +32,7 @@ for algo in itertools.cycle(["dagger", "aggrevate", "gail", "bc"]):
         elif isinstance(event, RoundFinished):
             print(name, event.round.number, flush=True)
 """
-DRAFTS = {"at random": None, "while saving a run": "runs/**/.*.tmp", "while caching the expert": "cache/*/.*.tmp"}
+DRAFTS = {"at random": None, "while saving a run": "runs/**/.*.tmp", "while caching the expert": "cache/*/*"}
 
 
 def kill_two(home, draft, rng):
@@ -43,8 +43,7 @@ def kill_two(home, draft, rng):
         for process in processes:
             process.stdout.readline()
         time.sleep(rng.uniform(0, 0.5))
-        deadline = time.monotonic() + 20
-        while draft and not any(home.glob(draft)) and time.monotonic() < deadline:
+        while draft and not any(home.glob(draft)) and all(process.poll() is None for process in processes):
             pass
         assert [process.poll() for process in processes] == [None, None]
     finally:

@@ -2,6 +2,7 @@
 
 import difflib
 import importlib
+import os
 import shlex
 import sys
 from collections.abc import Iterable
@@ -47,6 +48,13 @@ def printable(text: object) -> str:
     return "".join(c if c.isprintable() or c in kept else " " if c.isspace() else "\ufffd" for c in text)
 
 
+def shell_line(*words: object) -> str:
+    """Words quoted for this platform's shell."""
+    from subprocess import list2cmdline
+
+    return (list2cmdline if os.name == "nt" else shlex.join)(list(map(str, words)))
+
+
 def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}".removesuffix(": ")
 
@@ -57,7 +65,7 @@ def missing_extra(extra: str, purpose: str) -> InputError:
 
     needs = (line.partition(";") for line in requires("tuil") or ())
     packages = [f'"{name.strip()}"' for name, _, marker in needs if marker.replace('"', "'").endswith(f"'{extra}'")]
-    command = f"{shlex.quote(sys.executable)} -m pip install {' '.join(packages)}"
+    command = f"{shell_line(sys.executable)} -m pip install {' '.join(packages)}"
     return InputError(f"{purpose} needs the {extra} extra.", f"Install it with: {command}")
 
 

@@ -6,6 +6,7 @@ import json
 import os
 import pickle
 import re
+import time
 import tomllib
 import zipfile
 import zlib
@@ -20,6 +21,7 @@ from tuil_core.errors import InputError, WorkError, describe
 
 MAX_TEXT_BYTES = 64 * 2**20
 MAX_ARRAY_BYTES = 2 * 2**30
+_REPLACE_TRIES = 50
 _DAMAGE = (
     *(ValueError, TypeError, LookupError, AttributeError, ArithmeticError),
     *(EOFError, RecursionError, MemoryError, NotImplementedError, zipfile.BadZipFile, zlib.error),
@@ -111,11 +113,20 @@ def write_bytes(path: Path, content: bytes) -> None:
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
-            draft.replace(path)
+            _replace(draft, path)
         except BaseException:
             with suppress(OSError):
                 draft.unlink()
             raise
+
+
+def _replace(draft: Path, path: Path) -> None:
+    """Windows refuses while another process is reading the old file, so that is waited out."""
+    for _ in range(_REPLACE_TRIES):
+        with suppress(PermissionError):
+            return os.replace(draft, path)
+        time.sleep(0.02)
+    return os.replace(draft, path)
 
 
 def check_output(path: Path, *, overwrite: bool) -> None:

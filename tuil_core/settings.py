@@ -1,14 +1,13 @@
 """Every setting of a run, declared once. The flags, the form, the TOML file and validation all read this."""
 
 import json
-import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
-from tuil_core.errors import InputError, suggest
+from tuil_core.errors import InputError, shell_line, suggest
 from tuil_core.files import read_toml
 from tuil_core.options import Option, describe_object, flag, to_text
 from tuil_core.usercode import split_reference
@@ -209,7 +208,7 @@ class Settings:
                 words.append(flag(name if value else f"no_{name}"))
             else:
                 words += [flag(name), to_text(value)]
-        return shlex.join(words)
+        return shell_line(*words)
 
 
 OPTIONS: dict[str, Option] = {declared.name: declared.metadata["option"] for declared in fields(Settings)}

@@ -107,8 +107,9 @@ async def test_a_comparison_fills_in_and_opens_a_tree():
 def test_the_chart_has_an_honest_scale(pole_run):
     def rows_used(*returns):
         rounds = [Round(1, "", pole_run.tree, 1, np.array(returns, dtype=float), None, 0, 0, 0)]
-        lines = reward_chart(rounds, 500, 40, 9)[:-1]
-        return [row for row, line in enumerate(lines) if line.plain[6:].strip()]
+        lines = reward_chart(rounds, 500, 40, 10)
+        assert lines[-2].plain.split() == ["nodes", "7"]
+        return [row for row, line in enumerate(lines[:-2]) if line.plain[6:].strip()]
 
     assert rows_used(500, 500) == rows_used(499, 500) == [0]
     assert rows_used(*[500] * 99, 9) == [0, 7]

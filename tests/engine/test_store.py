@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import threading
 import time
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import tuil_core
-from tuil_core import Debugger, InputError, Settings, WorkError, list_runs, load_run
+from tuil_core import Debugger, InputError, Settings, WorkError, files, list_runs, load_run
 from tuil_core.runs import scan_runs
 from tuil_core.settings import OPTIONS
 
@@ -157,6 +158,25 @@ def test_a_full_disk_keeps_what_was_saved(monkeypatch, writes):
         tuil_core.train(**POLE | {"iterations": 9}, algo="dagger")
     runs, broken = scan_runs()
     assert (broken, [len(run.tree) > 0 for run in runs]) == ({}, [True] * (writes > 4))
+
+
+def test_a_reader_does_not_stop_a_write():
+    files.write_bytes(path := Path("head"), b"old")
+    reader = path.open("rb")
+    threading.Timer(0.1, reader.close).start()
+    files.write_bytes(path, b"new")
+    assert path.read_bytes() == b"new"
+
+
+def test_workers_end_with_a_killed_parent():
+    Path("spy.py").write_text("import os\ndef act(seen):\n    open(f'{os.getpid()}.pid', 'w').close()\n    return 0")
+    command = [*TUIL, "train", "--env", "Blackjack-v1", "--expert", "spy.py:act", "--jobs", "2", "--iterations", "999"]
+    parent = subprocess.Popen([*command, "--max-nodes", "9"], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    while len(list(Path().glob("*.pid"))) < 2 and parent.poll() is None:
+        time.sleep(0.05)
+    assert parent.poll() is None
+    parent.kill()
+    assert b"Traceback" not in parent.communicate(timeout=60)[1]  # the pipe ends only once every worker has
 
 
 def test_a_home_that_cannot_be_written_still_allows_out(monkeypatch):

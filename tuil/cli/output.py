@@ -1,6 +1,7 @@
 """Printing: results go to standard output, and everything else to standard error."""
 
 import codecs
+import errno
 import json
 import os
 import sys
@@ -46,7 +47,7 @@ def write(content: str | bytes) -> None:
         sys.stdout.flush()
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if not isinstance(error, BrokenPipeError):
+        if error.errno not in (errno.EPIPE, errno.EINVAL):  # Windows gives the second for a closed pipe
             raise WorkError(f"Cannot write the output: {error.strerror}.") from error
 
 

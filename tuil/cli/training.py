@@ -1,6 +1,5 @@
 """Commands that ask an expert: train, frontier and record."""
 
-import shlex
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -9,7 +8,7 @@ import typer
 
 from tuil.cli.options import Config, Force, Json, Out, Trust, with_settings
 from tuil.cli.output import console, note, progress_bar, say, say_json, say_run, table, working
-from tuil_core.errors import InputError
+from tuil_core.errors import InputError, shell_line
 from tuil_core.settings import OPTIONS, Settings, applies
 
 if TYPE_CHECKING:
@@ -55,7 +54,7 @@ def train(config: Config = None, out: Out = None, json: Json = False, **settings
         say_json(run.summary())
     else:
         say_run(run)
-        note(f"Saved in {run.path}. Step through it with: tuil open {shlex.quote(str(out or run.name))}")
+        note(f"Saved in {run.path}. Step through it with: tuil open {shell_line(out or run.name)}")
     return 130 * interrupted
 
 
@@ -99,7 +98,7 @@ def frontier(
     else:
         chart = frontier_chart(points, expert, result.round, min(console().width, 80), 14)
         say(run_title(found), "", *chart, "", *table(FRONTIER_COLUMNS, map(frontier_cells, points), left=0))
-        note(f"Take another size with: tuil frontier {shlex.quote(found.name)} --pick NODES")
+        note(f"Take another size with: tuil frontier {shell_line(found.name)} --pick NODES")
     return 130 * interrupted
 
 

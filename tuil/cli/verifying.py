@@ -1,6 +1,5 @@
 """The verify command."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,6 +7,7 @@ import typer
 
 from tuil.cli.options import Json, RunName, Trust
 from tuil.cli.output import say, say_json, start_app, working
+from tuil_core.errors import shell_line
 
 
 def verify(
@@ -49,7 +49,7 @@ def verify(
         say(*verdict_lines(verdict))
         if verdict.seed is not None or verdict.start:
             where = f"--start={','.join(map(exact, verdict.start))}" if verdict.start else f"--seed {verdict.seed}"
-            say(f"  Step through it with: tuil open {shlex.quote(run)} {where}")
+            say(f"  Step through it with: tuil open {shell_line(run)} {where}")
     if open_ and (failed := next((verdict for verdict in verdicts if verdict.status == "refuted"), None)):
         start_app(found, seed=failed.seed, start=failed.start, state=failed.state)
     return code

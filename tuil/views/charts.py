@@ -1,7 +1,7 @@
 """Charts of return: over the rounds, and against size."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from rich.text import Text
@@ -33,7 +33,7 @@ def _framed(canvas: Canvas, labels: Sequence[tuple[float, str, str]], gutter: in
 def _axis(low: float, high: float, expert: float | None) -> tuple[list[tuple[float, str, str]], int]:
     labels = [(value, score(value), FAINT) for value in (low, high)]
     labels += [(expert, score(expert), WARN)] if expert is not None else []
-    return labels, 1 + max(len(text) for _, text, _ in labels)
+    return labels, 1 + max(len("nodes"), *(len(text) for _, text, _ in labels))
 
 
 def _dashes(canvas: Canvas, left: float, right: float, height: float | None) -> None:
@@ -41,14 +41,27 @@ def _dashes(canvas: Canvas, left: float, right: float, height: float | None) -> 
         canvas.dots(np.linspace(left, right, canvas.columns), height, WARN)
 
 
+def _ticks(canvas: Canvas, places: Iterable[float], sizes: Iterable[int]) -> Text:
+    """Sizes below their places on a canvas. One that repeats the last, or would touch it, is left out."""
+    line, last = "", 0
+    for place, size in zip(places, sizes, strict=True):
+        column = max(0, round((place - canvas.left) * canvas.across) // 2 - len(str(size)) // 2)
+        if size != last and column >= len(line) + bool(line):
+            line, last = line.ljust(column) + str(size), size
+    return Text(line, FAINT)
+
+
 def reward_chart(
     rounds: Sequence[Round], expert: float | None, columns: int, rows: int, scale: tuple[float, float] | None = None
 ) -> list[Text]:
-    """Each round's validation episodes as dots, from its worst to its best, with a line through the means."""
+    """Each round's validation episodes as dots, from its worst to its best, with a line through the means.
+
+    Where there is room, the trees' sizes stand below.
+    """
     low, high = scale or return_scale(rounds, expert)
     labels, gutter = _axis(low, high, expert)
-    slots = max(8, len(rounds))
-    canvas = Canvas(columns - gutter, rows - 1, 0, slots, low, high)
+    slots, sized = max(8, len(rounds)), rows > 7
+    canvas = Canvas(columns - gutter, rows - 1 - sized, 0, slots, low, high)
     for place, round_ in enumerate(rounds):
         canvas.dots(place + np.linspace(0.1, 0.9, len(round_.returns)), np.sort(round_.returns), FAINT)
     _dashes(canvas, 0, slots, expert)
@@ -59,7 +72,8 @@ def reward_chart(
     key = Text.assemble(
         " " * (gutter - 1), ("━ mean  ", ACCENT), ("∴ episodes  ", FAINT), ("┄ expert" * (expert is not None), WARN)
     )
-    return [*_framed(canvas, labels, gutter), key]
+    sizes = _ticks(canvas, np.arange(len(rounds)) + 0.5, (len(round_.tree) for round_ in rounds))
+    return [*_framed(canvas, labels, gutter), *[Text("nodes".ljust(gutter), FAINT) + sizes] * sized, key]
 
 
 def frontier_chart(
@@ -73,16 +87,12 @@ def frontier_chart(
     places = [math.log(point.nodes) for point in points]
     left, right = places[0] - 0.15, places[-1] + 0.15
     canvas = Canvas(columns - gutter, rows - 2, left, right, min(levels) - pad, max(levels) + pad)
-    ticks = Canvas(columns - gutter, 1, left, right, 0, 1)
     _dashes(canvas, left, right, expert)
     canvas.line(places, values, ACCENT)
-    written = -1
     for point, place, value in zip(points, places, values, strict=True):
         canvas.write(place, value, *(("◆", f"bold {GOOD}") if point.round == chosen else ("●", ACCENT)))
-        if (column := round((place - left) * ticks.across) // 2 - len(str(point.nodes)) // 2) > written:
-            ticks.put(column, 0, str(point.nodes), FAINT)
-            written = column + len(str(point.nodes))
+    sizes = _ticks(canvas, places, (point.nodes for point in points))
     key = Text.assemble(
         " " * gutter, ("nodes →   ", FAINT), ("◆ chosen  ", GOOD), ("┄ expert" * (expert is not None), WARN)
     )
-    return [*_framed(canvas, labels, gutter), Text.assemble(" " * gutter, ticks.lines()[0]), key]
+    return [*_framed(canvas, labels, gutter), Text.assemble(" " * gutter, sizes), key]

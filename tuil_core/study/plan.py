@@ -80,9 +80,7 @@ class Plan:
         with files.reading(path, "study", "It takes [settings], [grid] and [[case]] tables."):
             cases = [content.get("settings", {}) | case for case in content.get("case", [{}])]
             try:
-                plan = cls.of(
-                    content.get("title", path.stem), cases, content.get("grid", {}), content.get("seeds", 5)
-                )
+                plan = cls.of(content.get("title", path.stem), cases, content.get("grid", {}), content.get("seeds", 5))
             except InputError as error:
                 raise InputError(f"In {path}: {error.message}", error.hint) from error
         return cls(plan.title, [relative_to(row, path.parent) for row in plan.rows], plan.seeds)
