@@ -62,7 +62,7 @@ class Episodes:
     returns: Array
     lengths: Array
     capped: Array
-    last_observations: Array
+    last_observations: Array  # known only for those that were traced
     trace: Trace | None = None
 
     @property
@@ -94,7 +94,7 @@ def run_batch(simulator: Simulator, batch: Batch, driver: Driver, limit: int | A
     count = len(observations)
     live, totals = np.arange(count), np.zeros(count)
     returns, lengths, capped = np.zeros(count), np.zeros(count, dtype=np.int64), np.zeros(count, dtype=bool)
-    last = np.empty_like(observations)
+    last = np.zeros_like(observations)
     limits = np.broadcast_to(limit, count)
     deadlines = set(np.ravel(limit).tolist())
     recorded = min(record, count)
@@ -106,7 +106,6 @@ def run_batch(simulator: Simulator, batch: Batch, driver: Driver, limit: int | A
         totals += rewards
         if recorded:
             rows.append((live[:recorded], observations[:recorded], actions[:recorded], rewards))
-        observations = batch.observe()
         step += 1
         done = terminated if truncated is None else terminated | truncated
         if step in deadlines:
@@ -115,10 +114,12 @@ def run_batch(simulator: Simulator, batch: Batch, driver: Driver, limit: int | A
         if len(ended):
             episodes, going = live.take(ended), (~done).nonzero()[0]
             returns[episodes], lengths[episodes], capped[episodes] = totals.take(ended), step, ~terminated.take(ended)
-            last[episodes] = observations[ended]
+            if recorded:
+                last[episodes] = batch.observe()[ended]
             batch.keep(going)
-            live, totals, observations = live.take(going), totals.take(going), batch.observe()
+            live, totals = live.take(going), totals.take(going)
             recorded = recorded and int(live.searchsorted(record))
+        observations = batch.observe()
     simulator.steps += int(lengths.sum())
     return Episodes(returns, lengths, capped, last, _trace(rows) if rows else None)
 

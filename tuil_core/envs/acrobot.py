@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from tuil_core.envs.equations import Equations
+from tuil_core.envs.equations import Equations, constants
 from tuil_core.schema import Array
 
 _NARROW = 12  # episodes, up to which floats are faster
@@ -58,12 +58,12 @@ class Acrobot(Equations):
 
 @cache
 def _step_for(dtype: np.dtype[Any] | None) -> Callable[[Any, Any, Any], tuple[Any, ...]]:
-    """The step for rows of this type, or for floats. NumPy would convert a Python constant anew in each call."""
-    kind, constant = (_FLOATS, float) if dtype is None else (_ROWS, partial(np.array, dtype=dtype))
+    """The step for rows of this type, or for floats."""
+    kind, numbers = _FLOATS if dtype is None else _ROWS, partial(constants, dtype)
     sin, cos, pair, parts = kind.sin, kind.cos, kind.pair, kind.parts
-    upper_weight, lower_weight, upper_inertia, per_lower_inertia = map(constant, (29.4, 9.8, 4.5, 1 / 2.5))
-    one, half_step, whole_step, sixth, turn, per_turn = map(constant, (1, 0.1, 0.2, 0.2 / 6, math.tau, 1 / math.tau))
-    limits = [(constant(-turns * math.pi), constant(turns * math.pi)) for turns in (4, 9)]
+    upper_weight, lower_weight, upper_inertia, per_lower_inertia = numbers((29.4, 9.8, 4.5, 1 / 2.5))
+    one, half_step, whole_step, sixth, turn, per_turn = numbers((1.0, 0.1, 0.2, 0.2 / 6, math.tau, 1 / math.tau))
+    limits = [numbers((-fastest, fastest)) for fastest in (4 * math.pi, 9 * math.pi)]
 
     def accelerations(angles: Any, spins: Any, torque: Any) -> Any:
         """Lagrange's equations in each link's angle from the vertical. All inertias and moments are doubled."""

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from tuil_core.envs.equations import Equations
+from tuil_core.envs.equations import Equations, constants
 from tuil_core.schema import Array
 
 
@@ -22,22 +22,21 @@ class CartPole(Equations):
     start_low, start_high = (-0.05,) * 4, (0.05,) * 4
     _MASS, _POLE_MASS, _HALF_LENGTH = 1.1, 0.1, 0.5
     _PUSH = np.array([-10.0, 10.0]) / _MASS
-    _LIMITS = np.array([[2.4], [12 * 2 * math.pi / 360]])
+    _CONSTANTS = (_POLE_MASS * _HALF_LENGTH / _MASS, 9.8, 4 / 3 * _HALF_LENGTH, 0.02, 2.4, 12 * 2 * math.pi / 360)
 
     def advance(self, state: Array, actions: Array) -> tuple[Array, float, Array]:
+        lever, gravity, inertia, step, edge, steepest = constants(state.dtype, self._CONSTANTS)
         angle, spin = state[2], state[3]
         sin, cos = np.sin(angle), np.cos(angle)
-        lever = self._POLE_MASS * self._HALF_LENGTH / self._MASS
         push = spin * spin
         push *= sin
         push *= lever
         push += self._PUSH.take(actions)
         lever_cos = lever * cos
-        turn = (9.8 * sin - cos * push) / (4 / 3 * self._HALF_LENGTH - lever_cos * cos)
+        turn = (gravity * sin - cos * push) / (inertia - lever_cos * cos)
         push -= lever_cos * turn
-        state += 0.02 * np.array((state[1], push, spin, turn))
-        outside = np.abs(state[::2]) > self._LIMITS
-        return state, 1.0, outside[0] | outside[1]
+        state += step * np.array((state[1], push, spin, turn))
+        return state, 1.0, (np.abs(state[0]) > edge) | (np.abs(angle) > steepest)
 
 
 class MountainCar(Equations):

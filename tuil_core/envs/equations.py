@@ -2,12 +2,19 @@
 
 import copy
 from abc import abstractmethod
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
 
 from tuil_core.envs.base import Batch, Simulator, uniforms
 from tuil_core.schema import Array
+
+
+@cache
+def constants(dtype: np.dtype[Any] | None, values: tuple[float, ...]) -> tuple[Any, ...]:
+    """Numbers for use with arrays of this type. NumPy would convert a Python number anew in each call."""
+    return values if dtype is None else tuple(np.array(value, dtype=dtype) for value in values)
 
 
 class Equations(Simulator):
