@@ -39,6 +39,7 @@ def trees():
     name = large.big_tree(5_001).name
     for line in (
         "show",
+        "show --all",
         "explain --state 0,0,0.02,0",
         "export",
         "export --format svg",
@@ -48,6 +49,8 @@ def trees():
         report(f"`{line}`, 5,001 nodes", f"{line} {name}", 2)
     rule = "when pole_angle > 0.1 and pole_angular_velocity > 1 and cart_velocity > 0, the action is push_right"
     report("`verify --rule`, 2,001 nodes", f"verify {large.big_tree(2_001).name} --rule '{rule}'", 2)
+    Path("own.toml").write_text(f"rules = {tuil_core.export_tree('latest', 'rules').splitlines()}", "utf-8")
+    report("`verify --rules`, proving its own 1,001 rules", "verify latest --rules own.toml", 2)
     report("`verify --same-as`, 2,001 and 5,001 nodes", f"verify latest --same-as {name}")
 
 
