@@ -190,11 +190,6 @@ class Schema:
         """Whether a raw observation is simply the features in order."""
         return all(feature.path == (i,) and not feature.size for i, feature in enumerate(self.features))
 
-    def feature_index(self, name: str) -> int:
-        if name not in self.names:
-            raise InputError(f"There is no feature {name!r}.", suggest(name, self.names))
-        return self.names.index(name)
-
     def encode(self, observations: Any) -> Array:
         """Features for a sequence of raw observations, or for a dict of such sequences."""
         if isinstance(observations, Mapping):
