@@ -115,5 +115,5 @@ def test_an_environment_without_a_scene_draws_itself():
     run = planted(f"{WORLDS}:Corridor", Leaf(7))
     episode = run.episodes[1]
     assert [frame.index("@") for frame in frames(run, episode)] == episode.observations[
-        :, run.schema.feature_index("place")
+        :, run.schema.names.index("place")
     ].tolist()
