@@ -162,7 +162,9 @@ def _agrees(simulator: Simulator, env: Env) -> bool:
     """Whether a short episode matches the real environment's, which a change to its class would spoil."""
     actions = probe.some_actions(simulator.schema, min(30, simulator.horizon))
     batch = simulator.start(np.zeros(1, dtype=np.int64))
-    for action, expected in zip(actions, probe.follow(env, simulator.schema, actions, seed=0), strict=False):
+    with warnings.catch_warnings(action="ignore"):  # Gymnasium's own, about code that the run will not use
+        real = probe.follow(env, simulator.schema, actions, seed=0)
+    for action, expected in zip(actions, real, strict=False):
         reward, terminated, _ = batch.step(action[None])
         if not np.allclose(np.hstack([batch.observe()[0], reward, terminated]), expected[:-1], rtol=1e-5, atol=1e-6):
             return False
