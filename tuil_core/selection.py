@@ -47,12 +47,12 @@ class Selection:
         seeds = validation_seeds(settings.seed, count, skip=settings.validation_episodes)
         more = Arena(task.workers).returns([round_.tree.nodes for round_ in contenders], seeds)
         returns = np.hstack([[round_.returns for round_ in contenders], more])
+        sizes = [len(round_.tree) for round_ in contenders]
         if settings.algo != "auto":
             means = returns.mean(axis=1)
-            equals = np.flatnonzero(_as_good(means, means.max())).tolist()
-            return contenders[min(equals, key=lambda place: (len(contenders[place].tree), -means[place]))]
+            return contenders[_smallest(np.flatnonzero(_as_good(means, means.max())).tolist(), sizes, means)]
         tolerance = HARDLY_WORSE if settings.max_nodes else CLEARLY_WORSE
-        return contenders[smallest_not_worse([len(round_.tree) for round_ in contenders], returns, tolerance)]
+        return contenders[smallest_not_worse(sizes, returns, tolerance)]
 
     def frontier(self, winner: Round) -> list[Round]:
         """The best round of each size, smallest first."""
@@ -79,4 +79,8 @@ def smallest_not_worse(sizes: list[int], returns: Array, tolerance: float) -> in
     """The place of the smallest tree that is at most `tolerance` standard errors below the best, episode by episode."""
     means = returns.mean(axis=1)
     close = [place for place, row in enumerate(returns) if paired_z(row, returns[means.argmax()]) >= -tolerance]
-    return min(close, key=lambda place: (sizes[place], -means[place]))
+    return _smallest(close, sizes, means)
+
+
+def _smallest(places: list[int], sizes: list[int], means: Array) -> int:
+    return min(places, key=lambda place: (sizes[place], -means[place]))

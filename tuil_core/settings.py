@@ -16,7 +16,6 @@ ALGORITHMS = ("auto", "bc", "dagger", "aggrevate", "viper", "gail", "hybrid")
 _CLASSIC = ALGORITHMS[1:]
 BUILT_IN_EXPERT = "qlearning"
 DEFAULT_MAX_NODES = 31
-SOURCES = ("env", "expert", "vecnormalize", "demos")  # the settings that may name a file
 
 # Wols (2022), section 6: depth, rounds, AggreVaTe's samples a round, and the pruning alpha.
 PAPER = {"MountainCar-v0": (1, 10, 100, 0.0), "CartPole-v1": (3, 20, 250, 0.013), "Acrobot-v1": (2, 20, 250, 0.004)}
@@ -212,6 +211,7 @@ class Settings:
 
 
 OPTIONS: dict[str, Option] = {declared.name: declared.metadata["option"] for declared in fields(Settings)}
+SOURCES = tuple(name for name, option in OPTIONS.items() if option.kind in ("source", "path"))  # may name a file
 
 
 def applies(name: str, algo: str | None) -> bool:

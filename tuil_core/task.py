@@ -43,7 +43,7 @@ class Task:
         self.started = time.perf_counter()
         self.expert_score: Score | None = None
         self.expert_level, self.expert_doubt = math.inf, 0.0  # its mean on validation episodes, and two standard errors
-        self.validated: dict[Nodes, Array] = {}  # the trees' validation returns so far
+        self._validated: dict[Nodes, Array] = {}  # the trees' validation returns so far
         self.episode_length = math.inf  # the mean of the latest episodes
         self.unlabelled_rows = schema.encode([])  # to step through, where there are neither episodes nor labels
         self.demos = self.validation_rows = self.test_rows = Dataset.empty(schema)
@@ -125,14 +125,19 @@ class Task:
         """The tree's return in each validation episode."""
         if self.world is None:
             return np.zeros(0)
-        if tree.nodes not in self.validated:
-            self.validated[tree.nodes] = self.workers.play(by(tree.drive), self.validation_seeds).returns
-        return self.validated[tree.nodes]
+        if tree.nodes not in self._validated:
+            self._validated[tree.nodes] = self.workers.play(by(tree.drive), self.validation_seeds).returns
+        return self._validated[tree.nodes]
 
     def riders(self, tree: Tree | None) -> Array:
         """The tree's validation seeds, if they are still to be played and cost almost nothing in another batch."""
-        wanted = tree is not None and tree.nodes not in self.validated and self.simulator.batched
+        wanted = tree is not None and tree.nodes not in self._validated and self.simulator.batched
         return self.validation_seeds[: None if wanted else 0]
+
+    def keep_returns(self, tree: Tree | None, riders: Array, returns: Array) -> None:
+        """Take the tree's validation from the returns of a batch that ended with its riders."""
+        if tree and len(riders):
+            self._validated[tree.nodes] = returns[-len(riders) :]
 
     def visit(self, pilot: Pilot, count: int, tree: Tree | None = None) -> tuple[Array, Array, Array]:
         """`count` observations from many training episodes, with the actions taken there and their steps.
@@ -145,8 +150,7 @@ class Task:
             seeds, riders = training_seeds(self.rng, episodes), self.riders(tree)
             played.append(self.workers.play(pilot, np.concatenate([seeds, riders]), record=episodes))
             self.episode_length = played[-1].lengths[:episodes].mean()
-            if tree and len(riders):
-                self.validated[tree.nodes] = played[-1].returns[episodes:]
+            self.keep_returns(tree, riders, played[-1].returns)
         steps = Episodes.join(played).steps
         picked = steps.take(np.sort(self.rng.choice(len(steps), count, replace=False, shuffle=False)))
         return picked.observations, picked.actions, picked.step

@@ -72,8 +72,11 @@ def reward_chart(
     key = Text.assemble(
         " " * (gutter - 1), ("━ mean  ", ACCENT), ("∴ episodes  ", FAINT), ("┄ expert" * (expert is not None), WARN)
     )
-    sizes = _ticks(canvas, np.arange(len(rounds)) + 0.5, (len(round_.tree) for round_ in rounds))
-    return [*_framed(canvas, labels, gutter), *[Text("nodes".ljust(gutter), FAINT) + sizes] * sized, key]
+    lines = _framed(canvas, labels, gutter)
+    if sized:
+        sizes = _ticks(canvas, np.arange(len(rounds)) + 0.5, (len(round_.tree) for round_ in rounds))
+        lines.append(Text("nodes".ljust(gutter), FAINT) + sizes)
+    return [*lines, key]
 
 
 def frontier_chart(

@@ -34,8 +34,7 @@ def costs_to_go(task: Task, roll_in: RollIn, count: int) -> Probes:
     parts[0] = np.concatenate([parts[0], riders])
     repeats = task.settings.cost_rollouts if simulator.stochastic else 1
     probes, returns = zip(*task.workers.map(partial(_probe, roll_in.pilot, each, repeats), parts), strict=True)
-    if roll_in.tree and len(riders):
-        task.validated[roll_in.tree.nodes] = returns[0][-len(riders) :]
+    task.keep_returns(roll_in.tree, riders, returns[0])
     return Probes(*(np.concatenate(column)[:count] for column in zip(*probes, strict=True)))
 
 

@@ -86,9 +86,9 @@ def _regression_directions(observations: Array, gains: Array) -> list[Terms]:
 
     rows = slice(None, None, 1 + len(gains) // _MOST_REGRESSION_ROWS)
     observations, gains = observations[rows].astype(np.float64), gains[rows]
-    spread, features = scales(observations), np.flatnonzero(np.ptp(observations, axis=0))
     if gains.min() > 0 or gains.max() < 0:
         return []
+    spread, features = scales(observations), np.flatnonzero(np.ptp(observations, axis=0))
     standard = (observations - observations.mean(axis=0)) / spread
     stakes = np.abs(gains) / np.abs(gains).mean()
     directions = []

@@ -73,8 +73,9 @@ class VerifyScreen(JobPage):
             return
         claims: dict[str, Any] = {field.key: field.value for field in self.fields if field.value}
         try:
-            for name in claims.keys() & {"min_return", "radius"}:
-                (claims[name],) = parse_numbers(claims[name], [name], exact=True)
+            for name in ("min_return", "radius"):
+                if name in claims:
+                    (claims[name],) = parse_numbers(claims[name], [name], exact=True)
         except TuilError as error:
             self.fail(error)
             return
@@ -82,7 +83,8 @@ class VerifyScreen(JobPage):
         self.launch("tuil_core:verify", self.run.path, **claims, trust=self.run.trusted)
 
     def receive(self, events: list[Any]) -> None:
-        for self.verdicts in events:
+        if events:
+            self.verdicts = events[-1]
             self.results.show_lines(*(line for verdict in self.verdicts for line in (*verdict_lines(verdict), Text())))
 
     def fail(self, error: TuilError) -> None:
