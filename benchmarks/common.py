@@ -12,7 +12,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 @contextmanager
 def scratch_home():
     """An empty store, with the user's cached experts."""
-    from tuil_core import files
+    from tuil_core.base import files
 
     cache = files.cache_home()
     cache.mkdir(parents=True, exist_ok=True)

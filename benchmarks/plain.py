@@ -29,10 +29,10 @@ def returns_to_go(env, expert):
     forks = [copy.deepcopy(env) for _ in range(env.action_space.n)]
     totals, live, actions = np.zeros(len(forks)), range(len(forks)), range(len(forks))
     while live:
-        steps = [(place, *forks[place].step(int(action))) for place, action in zip(live, actions, strict=True)]
-        for place, _, reward, *_ in steps:
-            totals[place] += reward
-        going = {place: seen for place, seen, _, ended, cut, _ in steps if not (ended or cut)}
+        steps = [(index, *forks[index].step(int(action))) for index, action in zip(live, actions, strict=True)]
+        for index, _, reward, *_ in steps:
+            totals[index] += reward
+        going = {index: seen for index, seen, _, ended, cut, _ in steps if not (ended or cut)}
         live, actions = list(going), expert(np.array(list(going.values()))) if going else ()
     return totals
 

@@ -17,12 +17,12 @@ from pathlib import Path
 from common import header, row
 
 import tuil_core
-from tuil_core import files
+from tuil_core.base import files
 from tuil_core.runs import scan_runs
 
 TRAIN = """
-import itertools, sklearn.tree, tuil_core.training
-from tuil_core.events import RoundFinished, Started
+import itertools, sklearn.tree, tuil_core.workflows.train
+from tuil_core.runs.events import RoundFinished, Started
 print(flush=True)
 for algo in itertools.cycle(["dagger", "aggrevate", "gail", "bc"]):
     given = {"env": "FrozenLake-v1", "max_steps": 20, "algo": algo, "samples": 50, "iterations": 4}

@@ -11,8 +11,10 @@ import plain
 from common import header, row, scratch_home, timed
 
 import tuil_core
-from tuil_core.settings import PAPER, Settings
-from tuil_core.task import drain, open_task
+from tuil_core.base.progress import drain
+from tuil_core.envs.load import load_simulator
+from tuil_core.experts.load import load_expert
+from tuil_core.workflows.configure import PAPER
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--experts", type=Path, help="a folder with dqn-ENV/model.zip; without it, the built-in expert")
@@ -25,7 +27,7 @@ with scratch_home():
     header("Environment", "Algorithm", "Plain, s", "tuil, s", "Ratio")
     for env in options.envs:
         source = str(options.experts / f"dqn-{env}" / "model.zip") if options.experts else "qlearning"
-        expert = drain(open_task(Settings(env=env, expert=source).resolved())).expert
+        expert = drain(load_expert(source, load_simulator(env)))
         for algo in options.algos:
             work = {"env": env, "algo": algo, "iterations": 10, "samples": 250 if algo == "aggrevate" else 5_000}
             work |= {"max_nodes": 5, "validation_episodes": 100, "seed": options.seed}

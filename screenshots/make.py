@@ -9,7 +9,7 @@ from pathlib import Path
 
 import tuil_core
 from tuil.app.main import TuilApp
-from tuil_core import files
+from tuil_core.base import files
 
 
 async def tour(size, folder, suffix):

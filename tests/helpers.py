@@ -6,18 +6,20 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 
-from tuil_core.analysis.saving import save_tree
-from tuil_core.envs.load import load_simulator
-from tuil_core.fitting.data import Dataset
-from tuil_core.schema import Actions, Schema
-from tuil_core.settings import Settings
-from tuil_core.task import drain, open_task
+from tuil_core.base.actions import ContinuousActions, DiscreteActions
+from tuil_core.base.policy import Policy
+from tuil_core.base.progress import drain
+from tuil_core.base.schema import Schema
+from tuil_core.base.settings import Settings
 from tuil_core.tree import Leaf, Test, Tree, float32
-from tuil_core.workers import by
+from tuil_core.workflows import inputs
+from tuil_core.workflows.assembly import save_tree
+from tuil_core.workflows.configure import resolve
+from tuil_core.workflows.inputs import load_inputs, pose_problem
 
 FIXTURES = Path(__file__).parent / "fixtures"
 ROOT = Path(__file__).parent.parent
-AGENTS, WORLDS = FIXTURES / "agents.py", FIXTURES / "worlds.py"
+AGENTS, ENVS = FIXTURES / "agents.py", FIXTURES / "environments.py"
 TUIL = [sys.executable, "-m", "tuil"]
 AWKWARD = ('a<b & "c"', "class", "x pos", "x-pos", "obs[i]", "[/red]", "=1+1", "*/ \\", "é\n\x1b[2J", "observation")
 QUICK = {"iterations": 2, "samples": 200, "validation_episodes": 6, "test_episodes": 6}
@@ -25,7 +27,21 @@ POLE = {"env": "CartPole-v1", "expert": f"{AGENTS}:balance", "max_steps": 100, *
 
 
 def simulator_of(env, **settings):
-    return load_simulator(Settings.parse({"env": env, **settings}))
+    return inputs.simulator_of(Settings.parse({"env": env, **settings}))
+
+
+def posed(**settings):
+    return pose_problem(drain(load_inputs(resolve(Settings.parse(settings)))))
+
+
+class Script(Policy):
+    """The same actions in every episode."""
+
+    def __init__(self, actions):
+        self.actions = np.asarray(actions)
+
+    def choose(self, step):
+        return self.actions[[step.number] * len(step.episodes)]
 
 
 def on(feature, threshold):
@@ -34,7 +50,9 @@ def on(feature, threshold):
 
 def plain_schema(names=("x", "y", "z"), continuous=False):
     actions = (
-        Actions(("u", "[b]v"), low=(-2, -2), high=(2, 2)) if continuous else Actions(("left", "=up", "if"), (-1, 0, 2))
+        ContinuousActions(("u", "[b]v"), low=(-2, -2), high=(2, 2))
+        if continuous
+        else DiscreteActions(("left", "=up", "if"), (-1, 0, 2))
     )
     return Schema.of_vector(names, actions)
 
@@ -67,8 +85,8 @@ def edge_states(tree, count=300, seed=0):
     rng = np.random.default_rng(seed)
     states = rng.normal(size=(count, len(tree.schema.features))).astype(np.float32)
     rows, leaves = [states], tree.apply(states)
-    for place, test in tree.tests():
-        near = states[(place <= leaves) & (leaves < tree.ends[place])][:3].copy()
+    for index, test in tree.tests():
+        near = states[(index <= leaves) & (leaves < tree.ends[index])][:3].copy()
         near = near if len(near) else states[:1].copy()
         feature, weight = test.terms[0]
         near[:, feature] = 0
@@ -82,12 +100,12 @@ def edge_states(tree, count=300, seed=0):
 
 def walk(tree, state):
     """The comparison rule in plain Python."""
-    place = 0
-    while isinstance(node := tree.nodes[place], Test):
+    index = 0
+    while isinstance(node := tree.nodes[index], Test):
         total = 0.0
         for feature, weight in node.terms:
             total += float(state[feature]) * weight
-        place = tree.children(place)[total > node.threshold]
+        index = tree.children(index)[total > node.threshold]
     return node.action
 
 
@@ -107,10 +125,9 @@ def gym_return(env, act, seed, limit=1_000):
 
 def planted(env, *nodes, **settings):
     """A saved run with exactly this tree."""
-    task = drain(open_task(Settings.parse({"env": env, "test_episodes": 5, **settings})))
-    tree = Tree(task.schema, nodes)
-    data = Dataset.unweighted(*task.visit(by(tree.drive), 500)[:2])
-    return save_tree(task, tree, data, env=env, expert=("", ""), parent=None, out=None)
+    loaded = drain(load_inputs(Settings.parse({"env": env, "test_episodes": 5, **settings})))
+    tree, problem = Tree(loaded.schema, nodes), pose_problem(loaded)
+    return save_tree(loaded, problem, tree, problem.sampler.behaviour(tree, 500))
 
 
 BALANCER = (on(3, -0.31), Leaf(0), on(2, -0.016), Leaf(0), Leaf(1))

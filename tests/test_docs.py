@@ -8,8 +8,8 @@ import pytest
 from helpers import ROOT
 
 import tuil_core
-from tuil_core.options import flag
-from tuil_core.settings import OPTIONS
+from tuil_core.base.options import flag
+from tuil_core.base.settings import OPTIONS
 from tuil_core.study.plan import Plan
 
 PAGES = sorted((ROOT / "docs").glob("*.md"))

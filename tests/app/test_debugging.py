@@ -3,12 +3,12 @@ from pathlib import Path
 
 import pytest
 from driving import answer, debugging, press, screen_text, until
-from helpers import AWKWARD, BALANCER, WORLDS, on, planted, walk
+from helpers import AWKWARD, BALANCER, ENVS, on, planted, walk
 
 import tuil_core
 from tuil.views.inspect import map_lines, node_lines, state_lines, timeline_lines
 from tuil.views.scenes import has_scene, scene
-from tuil_core.envs.catalog import SUGGESTED
+from tuil_core.envs.builtin.catalog import SUGGESTED
 from tuil_core.tree import Leaf
 
 
@@ -139,7 +139,7 @@ async def test_odd_names_no_colour_and_every_size(monkeypatch):
 
 
 async def test_an_environments_own_rendering_is_shown():
-    async with debugging(planted(f"{WORLDS}:Corridor", Leaf(7))) as (pilot, screen):
+    async with debugging(planted(f"{ENVS}:Corridor", Leaf(7))) as (pilot, screen):
         await until(pilot, lambda: "@" in screen.scene.text)
 
 

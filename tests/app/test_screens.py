@@ -14,7 +14,7 @@ from helpers import AGENTS, POLE
 import tuil_core
 from tuil.app.main import TuilApp
 from tuil.views.charts import reward_chart
-from tuil_core.records import Round
+from tuil_core.runs import Round
 
 
 async def test_enter_trains_and_enter_again_steps_through():

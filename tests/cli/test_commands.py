@@ -10,7 +10,8 @@ import pytest
 from helpers import AGENTS, BALANCER, POLE, TUIL, planted
 
 import tuil_core
-from tuil_core.options import flag
+from tuil_core.base.options import flag
+from tuil_core.workflows.configure import command_line
 
 FLAGS = [word for name, value in POLE.items() for word in (flag(name), str(value))]
 KEYS = "run env algo seed nodes depth mean_return std_return episodes expert_return fidelity samples env_steps seconds"
@@ -31,7 +32,7 @@ def test_train_ends_with_the_tree_and_its_line_repeats_it(tuil):
     first = tuil_core.load_run("latest")
     assert "└ no  push_right" in out
     assert out == tuil("show", first.name)[1]
-    tuil(*shlex.split(first.settings.command_line())[1:])
+    tuil(*shlex.split(command_line(first.settings))[1:])
     second = tuil_core.load_run("latest")
     assert (second.path != first.path, second.settings, second.tree) == (True, first.settings, first.tree)
 

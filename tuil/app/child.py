@@ -14,7 +14,7 @@ import threading
 from contextlib import closing, suppress
 from typing import Any
 
-from tuil_core.errors import TuilError, WorkError, describe
+from tuil_core.base.errors import TuilError, WorkError, describe
 
 
 def main(preloaded: list[str]) -> None:

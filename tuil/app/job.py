@@ -13,7 +13,7 @@ from typing import Any
 
 from textual.widget import Widget
 
-from tuil_core.errors import WorkError, printable
+from tuil_core.base.errors import WorkError, printable
 
 _GRACE = 10  # seconds that a stopped job gets to save its best tree
 

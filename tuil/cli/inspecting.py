@@ -8,7 +8,7 @@ import typer
 
 from tuil.cli.options import Force, Json, RunName, Trust
 from tuil.cli.output import note, say, say_json, say_run, start_app, table, working, write
-from tuil_core.errors import InputError
+from tuil_core.base.errors import InputError
 from tuil_core.export import FORMATS
 
 
@@ -52,8 +52,8 @@ def open_(
     trust: Trust = False,
 ) -> None:
     """Step through a run's episode in the app."""
+    from tuil_core.base.arrays import parse_numbers
     from tuil_core.runs import load_run
-    from tuil_core.schema import parse_numbers
 
     found = load_run(run, trust=trust)
     names = [feature.name for feature in found.tree.schema.coordinates]
@@ -69,13 +69,13 @@ def evaluate(
 ) -> None:
     """Play a run's tree, and print its return."""
     from tuil.views.summary import run_title, score_lines
-    from tuil_core.analysis import evaluation
-    from tuil_core.records import flatten_score
     from tuil_core.runs import load_run
+    from tuil_core.runs.records import flatten_score
+    from tuil_core.workflows.evaluate import evaluate as play
 
     found = load_run(run, trust=trust)
     with working():
-        score = evaluation.evaluate(found, episodes, seed)
+        score = play(found, episodes, seed)
     say_json({"run": str(found.path), **flatten_score(score)}) if json else say(run_title(found), *score_lines(score))
 
 
@@ -85,9 +85,9 @@ def explain(
     json: Json = False,
 ) -> None:
     """Say which tests fire in a state, and what would change the action."""
-    from tuil_core.analysis import explanation
+    from tuil_core.workflows.explain import explain as explain_state
 
-    found = explanation.explain(run, state)
+    found = explain_state(run, state)
     if json:
         return say_json(found.to_json())
     from tuil.views.style import action_text
@@ -109,7 +109,7 @@ def export(
     json: Json = False,
 ) -> None:
     """Write a run's tree as code, data or a picture."""
-    from tuil_core.exporting import export_tree
+    from tuil_core.workflows.export import export_tree
 
     content = export_tree(run, format, output, overwrite=force)
     if output:

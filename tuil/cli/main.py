@@ -11,7 +11,7 @@ import typer
 from tuil.cli import inspecting, studies, training, verifying
 from tuil.cli.output import complain, start_app
 from tuil_core import __version__
-from tuil_core.errors import InputError, TuilError, describe
+from tuil_core.base.errors import InputError, TuilError, describe
 
 app = typer.Typer(
     name="tuil",

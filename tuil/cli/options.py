@@ -7,8 +7,9 @@ from typing import Annotated, Any, TypeVar
 
 import typer
 
-from tuil_core.options import flag
-from tuil_core.settings import OPTIONS, Settings
+from tuil_core.base.options import flag
+from tuil_core.base.settings import OPTIONS, Settings
+from tuil_core.workflows.configure import choices_of
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 _KEYWORD = inspect.Parameter.KEYWORD_ONLY
@@ -60,6 +61,6 @@ def _annotation(name: str) -> Any:
     text = option.help + (f" Default: {default}." if default not in (None, ()) else "")
     if option.kind == "flag":
         return Annotated[bool | None, typer.Option(f"{flag(name)}/{flag(f'no_{name}')}", help=text, show_default=False)]
-    metavar = "|".join(option.choices) or _METAVARS.get(option.kind, name.upper())
-    choices = (lambda: list(option.choices)) if option.choices else None
+    metavar = "|".join(choices_of(name)) or _METAVARS.get(option.kind, name.upper())
+    choices = (lambda: list(choices_of(name))) if choices_of(name) else None
     return Annotated[str | None, typer.Option(flag(name), help=text, metavar=metavar, autocompletion=choices)]

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout, suppress
 from typing import TYPE_CHECKING, Any
 
-from tuil_core.errors import InputError, TuilError, WorkError, printable
+from tuil_core.base.errors import InputError, TuilError, WorkError, printable
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -85,11 +85,11 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -
     cells = [header, *rows]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
 
-    def padded(place: int, cell: str) -> str:
-        gap = " " * (widths[place] - cell_len(cell))
-        return cell + gap if place < left else gap + cell
+    def padded(index: int, cell: str) -> str:
+        gap = " " * (widths[index] - cell_len(cell))
+        return cell + gap if index < left else gap + cell
 
-    lines = ["  ".join(padded(place, cell) for place, cell in enumerate(row)) for row in cells]
+    lines = ["  ".join(padded(index, cell) for index, cell in enumerate(row)) for row in cells]
     return [Text(lines[0], "bold"), *lines[1:]]
 
 

@@ -10,7 +10,7 @@ import typer
 
 from tuil.cli.options import Config, Force, Json, declare, parameters, with_settings
 from tuil.cli.output import console, note, progress_bar, say, say_json, table
-from tuil_core.settings import OPTIONS
+from tuil_core.base.settings import OPTIONS
 
 if TYPE_CHECKING:
     from tuil_core.study.plan import Plan
@@ -31,8 +31,7 @@ def _run(
     force: Force = False,
     json: Json = False,
 ) -> int:
-    from tuil_core.study.formats import check_report_path
-    from tuil_core.study.report import Report
+    from tuil_core.study.report import Report, check_report_path
     from tuil_core.study.runner import study_events
 
     for path in paths or ():
@@ -60,7 +59,7 @@ def _say(report: "Report") -> None:
 
     from tuil.views.style import FAINT
     from tuil.views.tree import tree_lines
-    from tuil_core.errors import printable
+    from tuil_core.base.errors import printable
     from tuil_core.runs import load_run
     from tuil_core.study.tables import notes, tables
 

@@ -8,8 +8,10 @@ import typer
 
 from tuil.cli.options import Config, Force, Json, Out, Trust, with_settings
 from tuil.cli.output import console, note, progress_bar, say, say_json, say_run, table, working
-from tuil_core.errors import InputError, shell_line
-from tuil_core.settings import OPTIONS, Settings, applies
+from tuil_core.algorithms import users_of
+from tuil_core.base.errors import InputError, shell_line
+from tuil_core.base.settings import OPTIONS, Settings
+from tuil_core.workflows.configure import resolve
 
 if TYPE_CHECKING:
     from tuil_core.runs import Run
@@ -17,12 +19,13 @@ if TYPE_CHECKING:
 
 def _train(settings: Settings, out: Path | None) -> tuple["Run", bool]:
     """The run, and whether Ctrl-C cut it short."""
-    settings.resolved()  # mistakes show before the engine loads
+    resolve(settings)  # mistakes show before the engine loads
     from tuil.views.style import percent, plural, score
-    from tuil_core.events import Progress, RoundFinished, Started
+    from tuil_core.base.progress import Progress
     from tuil_core.runs import Run
+    from tuil_core.runs.events import RoundFinished, Started
     from tuil_core.runs.folder import HEAD
-    from tuil_core.training import train_events
+    from tuil_core.workflows.train import train_events
 
     path, detail = None, ""
     try:
@@ -58,7 +61,9 @@ def train(config: Config = None, out: Out = None, json: Json = False, **settings
     return 130 * interrupted
 
 
-@with_settings([name for name in OPTIONS if applies(name, "auto") and name not in ("algo", "demos", "action_column")])
+@with_settings(
+    [name for name in OPTIONS if "auto" in users_of(name) and name not in ("algo", "demos", "action_column")]
+)
 def frontier(
     run: Annotated[str | None, typer.Argument(metavar="[RUN]", help="A saved run. Leave it out to train one.")] = None,
     pick: Annotated[int | None, typer.Option(metavar="NODES", help="Save the tree of this size as a run.")] = None,
@@ -85,7 +90,7 @@ def frontier(
     points, result = found.frontier, found.result
     assert result is not None
     if pick is not None:
-        from tuil_core.analysis.debugger import pick_size
+        from tuil_core.workflows.debug import pick_size
 
         with working():
             picked = pick_size(found, pick, None if trains else out)
@@ -115,9 +120,9 @@ def record(
 ) -> None:
     """Write an expert's episodes as a table that --demos reads."""
     from tuil.views.summary import score_lines
-    from tuil_core.events import Progress
-    from tuil_core.recording import record_events
-    from tuil_core.records import flatten_score
+    from tuil_core.base.progress import Progress
+    from tuil_core.runs.records import flatten_score
+    from tuil_core.workflows.record import record_events
 
     with progress_bar() as update:
         for event in record_events(Settings.parse(settings, config), output, episodes, overwrite=force):

@@ -7,7 +7,7 @@ import typer
 
 from tuil.cli.options import Json, RunName, Trust
 from tuil.cli.output import say, say_json, start_app, working
-from tuil_core.errors import shell_line
+from tuil_core.base.errors import shell_line
 
 
 def verify(
@@ -31,10 +31,10 @@ def verify(
 ) -> int:
     """Check claims about a tree. Exits with 0 if all hold, 1 if one is refuted, 3 if one is undecided."""
     from tuil.views.summary import verdict_lines
-    from tuil_core.analysis.verify.claims import verify as check
-    from tuil_core.analysis.verify.verdict import exit_code
     from tuil_core.runs import load_run
     from tuil_core.tree.text import exact
+    from tuil_core.verification.verdict import exit_code
+    from tuil_core.workflows.verify import verify as check
 
     found = load_run(run, trust=trust)
     with working():

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from rich.text import Text
 
 from tuil.views.style import ACCENT, FAINT, GOOD, WARN
-from tuil_core.schema import Schema
+from tuil_core.base.schema import Schema
 from tuil_core.tree import Action
 
 _TILES = {"F": ("·", FAINT), "S": ("S", FAINT), "H": ("▒", ACCENT), "G": ("★", GOOD)}
@@ -37,11 +37,11 @@ def _taxi(schema: Schema, state: list[int], action: Action, ink: str, columns: i
     row, column, passenger, destination = state
     marks = {_STOPS[destination % 4]: ("★", GOOD)} | ({_STOPS[passenger]: ("☺", WARN)} if 0 <= passenger < 4 else {})
     lines = []
-    for place, tiles in enumerate(schema.grid):
+    for index, tiles in enumerate(schema.grid):
         cells = [marks.get(tile, ({"|": "│", "-": "─", ":": " ", " ": "·"}.get(tile, tile), FAINT)) for tile in tiles]
         if tiles.startswith("+"):
-            cells[0], cells[-1] = ((corner, FAINT) for corner in (("╰─", "╯") if place else ("╭─", "╮")))
-        if place == row + 1 and 0 <= 2 * column + 1 < len(cells):
+            cells[0], cells[-1] = ((corner, FAINT) for corner in (("╰─", "╯") if index else ("╭─", "╮")))
+        if index == row + 1 and 0 <= 2 * column + 1 < len(cells):
             cells[2 * column + 1] = ("☺" if passenger == 4 else "T", f"bold reverse {ink}")
         lines.append(Text.assemble(*((glyph.ljust(2, "─" if glyph == "─" else " "), style) for glyph, style in cells)))
     return lines

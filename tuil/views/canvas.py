@@ -33,7 +33,7 @@ class Canvas:
     def ink(self, style: str) -> int:
         return self._styles.setdefault(style, len(self._styles))
 
-    def _place(self, xs: Any, ys: Any) -> tuple[Any, Any]:
+    def _dots_at(self, xs: Any, ys: Any) -> tuple[Any, Any]:
         offsets = (
             np.subtract(xs, self.left, dtype=np.float64) * self.across,
             np.subtract(self.top, ys, dtype=np.float64) * self.down,
@@ -42,7 +42,7 @@ class Canvas:
         return x, y
 
     def dots(self, xs: Any, ys: Any, style: str = "") -> None:
-        x, y = self._place(xs, ys)
+        x, y = self._dots_at(xs, ys)
         inside = (x >= 0) & (x < 2 * self.columns) & (y >= 0) & (y < 4 * self.rows)
         x, y = x[inside], y[inside]
         cells = (y // 4, x // 2)
@@ -52,7 +52,7 @@ class Canvas:
 
     def line(self, xs: Any, ys: Any, style: str = "") -> None:
         """Straight pieces through the points."""
-        x, y = self._place(xs, ys)
+        x, y = self._dots_at(xs, ys)
         along = np.cumsum([0, *np.maximum(1, np.maximum(np.abs(np.diff(x)), np.abs(np.diff(y))))])
         steps = np.linspace(0, along[-1], min(along[-1] + 1, 20_000))
         self.dots(np.interp(steps, along, xs), np.interp(steps, along, ys), style)
@@ -73,13 +73,13 @@ class Canvas:
 
     def write(self, x: float, y: float, text: str, style: str = "") -> None:
         """Single-width characters, from the cell that holds this point."""
-        column, row = (int(place) for place in self._place(x, y))
+        column, row = (int(index) for index in self._dots_at(x, y))
         self.put(column // 2, row // 4, text, style)
 
     def put(self, column: int, row: int, text: str, style: str = "") -> None:
-        for place, char in enumerate(text, start=column):
-            if 0 <= place < self.columns and 0 <= row < self.rows:
-                self.codes[row, place], self.inks[row, place] = ord(char), self.ink(style)
+        for index, char in enumerate(text, start=column):
+            if 0 <= index < self.columns and 0 <= row < self.rows:
+                self.codes[row, index], self.inks[row, index] = ord(char), self.ink(style)
 
     def lines(self) -> list[Text]:
         styles = list(self._styles)

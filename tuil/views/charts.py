@@ -8,7 +8,8 @@ from rich.text import Text
 
 from tuil.views.canvas import Canvas
 from tuil.views.style import ACCENT, FAINT, GOOD, WARN, score
-from tuil_core.records import FrontierPoint, Round, level
+from tuil_core.runs import FrontierPoint, Round
+from tuil_core.runs.records import level
 
 
 def return_scale(rounds: Sequence[Round], expert: float | None) -> tuple[float, float]:
@@ -41,11 +42,11 @@ def _dashes(canvas: Canvas, left: float, right: float, height: float | None) -> 
         canvas.dots(np.linspace(left, right, canvas.columns), height, WARN)
 
 
-def _ticks(canvas: Canvas, places: Iterable[float], sizes: Iterable[int]) -> Text:
+def _ticks(canvas: Canvas, indices: Iterable[float], sizes: Iterable[int]) -> Text:
     """Sizes below their places on a canvas. One that repeats the last, or would touch it, is left out."""
     line, last = "", 0
-    for place, size in zip(places, sizes, strict=True):
-        column = max(0, round((place - canvas.left) * canvas.across) // 2 - len(str(size)) // 2)
+    for index, size in zip(indices, sizes, strict=True):
+        column = max(0, round((index - canvas.left) * canvas.across) // 2 - len(str(size)) // 2)
         if size != last and column >= len(line) + bool(line):
             line, last = line.ljust(column) + str(size), size
     return Text(line, FAINT)
@@ -62,8 +63,8 @@ def reward_chart(
     labels, gutter = _axis(low, high, expert)
     slots, sized = max(8, len(rounds)), rows > 7
     canvas = Canvas(columns - gutter, rows - 1 - sized, 0, slots, low, high)
-    for place, round_ in enumerate(rounds):
-        canvas.dots(place + np.linspace(0.1, 0.9, len(round_.returns)), np.sort(round_.returns), FAINT)
+    for index, round_ in enumerate(rounds):
+        canvas.dots(index + np.linspace(0.1, 0.9, len(round_.returns)), np.sort(round_.returns), FAINT)
     _dashes(canvas, 0, slots, expert)
     if means := list(map(level, rounds)):
         canvas.line(
@@ -87,14 +88,14 @@ def frontier_chart(
     levels = values if expert is None else [*values, expert]
     pad = 0.06 * (max(levels) - min(levels)) or 1
     labels, gutter = _axis(min(levels), max(levels), expert)
-    places = [math.log(point.nodes) for point in points]
-    left, right = places[0] - 0.15, places[-1] + 0.15
+    indices = [math.log(point.nodes) for point in points]
+    left, right = indices[0] - 0.15, indices[-1] + 0.15
     canvas = Canvas(columns - gutter, rows - 2, left, right, min(levels) - pad, max(levels) + pad)
     _dashes(canvas, left, right, expert)
-    canvas.line(places, values, ACCENT)
-    for point, place, value in zip(points, places, values, strict=True):
-        canvas.write(place, value, *(("◆", f"bold {GOOD}") if point.round == chosen else ("●", ACCENT)))
-    sizes = _ticks(canvas, places, (point.nodes for point in points))
+    canvas.line(indices, values, ACCENT)
+    for point, index, value in zip(points, indices, values, strict=True):
+        canvas.write(index, value, *(("◆", f"bold {GOOD}") if point.round == chosen else ("●", ACCENT)))
+    sizes = _ticks(canvas, indices, (point.nodes for point in points))
     key = Text.assemble(
         " " * gutter, ("nodes →   ", FAINT), ("◆ chosen  ", GOOD), ("┄ expert" * (expert is not None), WARN)
     )

@@ -8,13 +8,13 @@ from rich.text import Text
 
 from tuil.views.canvas import Canvas, styled
 from tuil.views.style import ACCENT, FAINT, WARN, action_text, bar, fill, legend, mix_bar, percent, spaced, sparkline
-from tuil_core.analysis.debugger import Debugger
-from tuil_core.analysis.insight import Histogram, region_map
+from tuil_core.base.actions import ActionSpace
+from tuil_core.base.arrays import Array
+from tuil_core.explanation.insight import Histogram, region_map
 from tuil_core.export.palette import shade, shade_colour
-from tuil_core.schema import Actions, Array
 from tuil_core.tree import Leaf
-from tuil_core.tree.region import region_of, region_text
-from tuil_core.tree.text import feature_value, label, number
+from tuil_core.tree.text import feature_value, label, number, region_text
+from tuil_core.workflows.debug import Debugger
 
 _MAP_FILLS = "░·/+\\-×:"
 _MOST_RULES = 24
@@ -45,7 +45,10 @@ def state_lines(debugger: Debugger, width: int, height: int) -> list[Text]:
     if values is not None:
         shown = np.sort(np.argsort(-values)[:6])
         digits = 4 if width >= 20 + 8 * len(shown) else 3
-        worth = [(f" {fill(place)}{number(values[place], digits)}", shade_colour(actions, place)) for place in shown]
+        worth = [
+            (f" {fill(position)}{number(values[position], digits)}", shade_colour(actions, position))
+            for position in shown
+        ]
         both = spaced(lines[-1], Text.assemble(*worth), width)
         lines[-1:] = [both] if both is not lines[-1] else [both, Text.assemble(("values", FAINT), *worth)]
     names, units = _names(schema.names, width // 2), max(len(feature.unit) for feature in schema.features)
@@ -90,7 +93,7 @@ def timeline_lines(debugger: Debugger, width: int) -> list[Text]:
     now = min(int(np.searchsorted(firsts, firsts[np.searchsorted(firsts, debugger.step, "right") - 1])), len(marks) - 1)
     marks[now], inks[now] = "▲", "bold"
     return [
-        styled("".join(map(fill, shades)), (shade_colour(actions, place) for place in shades)),
+        styled("".join(map(fill, shades)), (shade_colour(actions, index) for index in shades)),
         styled("".join(marks), inks),
     ]
 
@@ -125,18 +128,18 @@ def node_lines(debugger: Debugger, node: int, width: int, height: int) -> list[T
     return [*lines, Text.assemble(*mix_bar(actions, mix, width)), *map(Text, shares)]
 
 
-def _histogram(histogram: Histogram, actions: Actions, rows: int) -> list[Text]:
+def _histogram(histogram: Histogram, actions: ActionSpace, rows: int) -> list[Text]:
     """Bars stacked by action, with a line at the threshold."""
     stacked = histogram.counts.cumsum(axis=1) / histogram.counts.sum(axis=1).max() * rows
     lines = []
     for row in reversed(range(rows)):
-        places = (stacked < np.minimum(row + 0.5, (row + stacked[:, -1:]) / 2)).sum(axis=1).tolist()
+        indices = (stacked < np.minimum(row + 0.5, (row + stacked[:, -1:]) / 2)).sum(axis=1).tolist()
         heights = (stacked[:, -1] - row).tolist()
         glyphs = [
             " " if h <= 0 else fill(p) if h > 0.6 else "▄" if h > 0.25 else "▁"
-            for p, h in zip(places, heights, strict=True)
+            for p, h in zip(indices, heights, strict=True)
         ]
-        inks = [ACCENT if actions.continuous else shade_colour(actions, place) for place in places]
+        inks = [ACCENT if actions.continuous else shade_colour(actions, index) for index in indices]
         glyphs.insert(histogram.cut, "┃")
         inks.insert(histogram.cut, "bold")
         lines.append(styled("".join(glyphs), inks))
@@ -156,10 +159,10 @@ def map_lines(debugger: Debugger, axes: tuple[int, int], width: int, height: int
     canvas = Canvas(width, height - 2 - keyed, left, right, bottom, top)
     across = left + (np.arange(canvas.columns) + 0.5) / canvas.columns * (right - left)
     up = top - (np.arange(canvas.rows) + 0.5) / canvas.rows * (top - bottom)
-    leaves, places = np.unique(region_map(debugger.tree, debugger.state, axes, across, up), return_inverse=True)
+    leaves, indices = np.unique(region_map(debugger.tree, debugger.state, axes, across, up), return_inverse=True)
     shades = [shade(actions, node.action) for leaf in leaves if isinstance(node := debugger.tree.nodes[leaf], Leaf)]
-    canvas.codes[:] = np.array([ord(_MAP_FILLS[place % len(_MAP_FILLS)]) for place in shades])[places]
-    canvas.inks[:] = np.array([canvas.ink(shade_colour(actions, place)) for place in shades])[places]
+    canvas.codes[:] = np.array([ord(_MAP_FILLS[index % len(_MAP_FILLS)]) for index in shades])[indices]
+    canvas.inks[:] = np.array([canvas.ink(shade_colour(actions, index)) for index in shades])[indices]
     track = schema.to_coordinates(debugger.episode.observations[max(0, debugger.step - 2_000) : debugger.step + 1])
     canvas.dots(track[:, axes[0]], track[:, axes[1]], "bold")
     now = schema.to_coordinates(debugger.state[None])[0]
@@ -185,13 +188,13 @@ def importance_lines(debugger: Debugger, width: int) -> list[Text]:
 def rule_lines(debugger: Debugger, active: int, width: int) -> list[Text]:
     """The rule that fires now, and then the others, the most used first."""
     tree, shares, lines = debugger.tree, debugger.insight.stats.share, []
-    others = sorted((place for place, _ in tree.leaves() if place != active), key=lambda place: -shares[place])
-    for place in (active, *others[:_MOST_RULES]):
-        leaf, now = tree.nodes[place], place == active
+    others = sorted((index for index, _ in tree.leaves() if index != active), key=lambda index: -shares[index])
+    for index in (active, *others[:_MOST_RULES]):
+        leaf, now = tree.nodes[index], index == active
         assert isinstance(leaf, Leaf)
         head = Text.assemble(("▶ " if now else "  ", ACCENT), action_text(tree.schema.actions, leaf.action))
-        lines.append(spaced(head, Text(percent(shares[place]), FAINT), width))
-        for number_, text in enumerate(region_text(region_of(tree.conditions(place)), tree.schema)):
+        lines.append(spaced(head, Text(percent(shares[index]), FAINT), width))
+        for number_, text in enumerate(region_text(tree.region(index), tree.schema)):
             parts = textwrap.wrap(text, max(8, width - 5))
             words = ["and" if number_ else "if", *[""] * len(parts)]
             lines += [
@@ -210,6 +213,8 @@ def level_lines(debugger: Debugger, width: int, height: int) -> list[Text]:
     names = _names([debugger.schema.names[index] for index in shown], width // 2)
     room, lines = max(1, width - len(names[0]) - 2), []
     for name, index in zip(names, shown, strict=True):
-        place = round(min(max((float(state[index]) - low[index]) / ((high[index] - low[index]) or 1), 0), 1) * room)
-        lines.append(Text.assemble(name, (" " + "─" * place, FAINT), ("●", ACCENT), ("─" * (room - place), FAINT)))
+        position = round(min(max((float(state[index]) - low[index]) / ((high[index] - low[index]) or 1), 0), 1) * room)
+        lines.append(
+            Text.assemble(name, (" " + "─" * position, FAINT), ("●", ACCENT), ("─" * (room - position), FAINT))
+        )
     return lines

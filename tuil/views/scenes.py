@@ -10,8 +10,9 @@ from rich.text import Text
 from tuil.views.boards import BOARDS
 from tuil.views.canvas import Canvas, styled
 from tuil.views.style import ACCENT, FAINT, GOOD, WARN
+from tuil_core.base.arrays import Array
+from tuil_core.base.schema import Schema
 from tuil_core.export.palette import colour
-from tuil_core.schema import Array, Schema
 from tuil_core.tree import Action
 
 

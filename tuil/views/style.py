@@ -5,8 +5,9 @@ from itertools import accumulate, pairwise
 import numpy as np
 from rich.text import Text
 
+from tuil_core.base.actions import ActionSpace
+from tuil_core.base.arrays import Array
 from tuil_core.export.palette import colour, shade_colour
-from tuil_core.schema import Actions, Array
 from tuil_core.tree import Action
 
 FAINT, ACCENT, WARN, GOOD = "#8a8a8a", "#3d9bd9", "#e0701f", "#009e73"
@@ -14,11 +15,11 @@ _BLOCKS, _EIGHTHS = "▁▂▃▄▅▆▇█", " ▏▎▍▌▋▊▉"
 _FILLS = "█░▓▒▚▞▤▥"  # so that actions differ without colour too
 
 
-def fill(place: int) -> str:
-    return _FILLS[place % len(_FILLS)]
+def fill(index: int) -> str:
+    return _FILLS[index % len(_FILLS)]
 
 
-def action_text(actions: Actions, action: Action) -> Text:
+def action_text(actions: ActionSpace, action: Action) -> Text:
     return Text(actions.describe(action), f"bold {colour(actions, action)}")
 
 
@@ -48,18 +49,18 @@ def bar(share: float, width: int) -> str:
     return ("█" * whole + _EIGHTHS[part]).ljust(width)[:width]
 
 
-def mix_bar(actions: Actions, mix: Array, width: int) -> list[tuple[str, str]]:
+def mix_bar(actions: ActionSpace, mix: Array, width: int) -> list[tuple[str, str]]:
     """The share of each discrete action, side by side, as (text, style)."""
     edges = (round(share * width) for share in accumulate(mix.tolist(), initial=0.0))
     widths = (end - start for start, end in pairwise(edges))
-    parts = [(fill(place) * size, shade_colour(actions, place)) for place, size in enumerate(widths) if size]
+    parts = [(fill(index) * size, shade_colour(actions, index)) for index, size in enumerate(widths) if size]
     return parts or [("·" * width, FAINT)]
 
 
-def legend(actions: Actions, fills: str = _FILLS) -> Text:
+def legend(actions: ActionSpace, fills: str = _FILLS) -> Text:
     names = [f"low {actions.names[0]}", "", "", "", "high"] if actions.continuous else actions.names[:8]
     parts = (
-        ((fills[place], shade_colour(actions, place)), f" {name} " * bool(name)) for place, name in enumerate(names)
+        ((fills[index], shade_colour(actions, index)), f" {name} " * bool(name)) for index, name in enumerate(names)
     )
     return Text.assemble(*(piece for part in parts for piece in part))
 

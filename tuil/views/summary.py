@@ -5,15 +5,14 @@ from typing import TYPE_CHECKING
 from rich.text import Text
 
 from tuil.views.style import ACCENT, FAINT, GOOD, WARN, action_text, percent, plural, score
-from tuil_core.errors import TuilError, printable
-from tuil_core.records import FrontierPoint
-from tuil_core.runs import Run
-from tuil_core.scores import Score
+from tuil_core.base.errors import TuilError, printable
+from tuil_core.base.statistics import Score
+from tuil_core.runs import FrontierPoint, Run
 from tuil_core.tree.text import number
 
 if TYPE_CHECKING:
-    from tuil_core.analysis.explanation import Explanation
-    from tuil_core.analysis.verify.verdict import Verdict
+    from tuil_core.explanation.reasons import Explanation
+    from tuil_core.verification.verdict import Verdict
 
 RUN_COLUMNS = ("name", "environment", "algorithm", "return", "agree", "nodes", "created")
 FRONTIER_COLUMNS = ("nodes", "return", "95% interval", "agree")

@@ -9,8 +9,8 @@ from rich.text import Text
 
 from tuil.views.canvas import Canvas
 from tuil.views.style import ACCENT, FAINT, mix_bar, percent, plural
+from tuil_core.base.arrays import Array
 from tuil_core.export.palette import colour
-from tuil_core.schema import Array
 from tuil_core.tree import Leaf, Tree
 from tuil_core.tree.layout import centres
 from tuil_core.tree.stats import NodeStats
@@ -45,7 +45,7 @@ def folds_to_fit(tree: Tree, rows: int) -> set[int]:
 
 
 def _guide(row: Row, width: int) -> str:
-    """Deep indentation gives way to the text, and the depth stands in its place."""
+    """Deep indentation gives way to the text, and the depth stands in its index."""
     most = max(12, width // 5 * 2)
     return row.guide if len(row.guide) <= most else f"{len(row.guide) // 2 - 2}⋯ ".rjust(most - 6) + row.guide[-6:]
 
@@ -129,14 +129,14 @@ def diagram(tree: Tree, active: Container[int], width: int, height: int) -> list
     if used > width:
         return []
     canvas, xs = Canvas(width, 3 * tree.depth + 1, 0, 1, 0, 1), [int(middle + (width - used) / 2) for middle in middles]
-    for place, node in sorted(enumerate(tree.nodes), key=lambda item: item[0] in active):
-        x, row, lit = xs[place], 3 * tree.depths[place], place in active
+    for index, node in sorted(enumerate(tree.nodes), key=lambda item: item[0] in active):
+        x, row, lit = xs[index], 3 * tree.depths[index], index in active
         ink = colour(tree.schema.actions, node.action) if isinstance(node, Leaf) else ""
         canvas.put(
-            x - len(texts[place]) // 2 - 1, row, f" {texts[place]} ", f"bold reverse {ink or ACCENT}" if lit else ink
+            x - len(texts[index]) // 2 - 1, row, f" {texts[index]} ", f"bold reverse {ink or ACCENT}" if lit else ink
         )
-        if place:
-            above, true = xs[tree.parents[place]], tree.parents[place] == place - 1
+        if index:
+            above, true = xs[tree.parents[index]], tree.parents[index] == index - 1
             corners, line, stem, joint = ("┏┓", "━", "┃", "┹" if true else "┺") if lit else ("┌┐", "─", "│", "┴")
             run = line * (abs(x - above) - 1)
             branch = corners[0] + run + joint if true else joint + run + corners[1]

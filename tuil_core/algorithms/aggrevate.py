@@ -5,32 +5,29 @@ from dataclasses import replace
 
 import numpy as np
 
-from tuil_core.algorithms.aggregate import aggregate
-from tuil_core.algorithms.costs import costs_to_go
-from tuil_core.algorithms.learner import Candidate
-from tuil_core.algorithms.roll_in import RollIn
-from tuil_core.algorithms.viper import stakes
-from tuil_core.fitting.data import Dataset
-from tuil_core.task import Task
+from tuil_core.algorithms.common import Candidate, Problem, RollIn, aggregate, costs_to_go, criticality
+from tuil_core.base.dataset import Dataset
+from tuil_core.base.settings import Settings
 
 _TIE_BREAK = 1e-3
 
 
-def collect(task: Task, roll_in: RollIn, count: int = 0) -> Dataset:
+def collect(problem: Problem, settings: Settings, roll_in: RollIn, count: int = 0) -> Dataset:
     """A rollout's cost is noisy, and most actions tie.
 
     So regrets are clipped at their median, and leaving the expert's action costs `expert_bias` mean stakes more.
     """
-    probes, actions = costs_to_go(task, roll_in, count or task.settings.samples), task.schema.actions
-    differs = (probes.tried != probes.labels[:, None]).reshape(*probes.costs.shape, -1).any(axis=2)
-    regrets = probes.costs - probes.costs.min(axis=1, keepdims=True)
-    if (bias := task.settings.expert_bias) and regrets.any():
+    measured = costs_to_go(problem, roll_in, count or settings.samples, settings.cost_rollouts)
+    actions = problem.family.schema.actions
+    differs = (measured.tried != measured.labels[:, None]).reshape(*measured.costs.shape, -1).any(axis=2)
+    regrets = measured.costs - measured.costs.min(axis=1, keepdims=True)
+    if (bias := settings.expert_bias) and regrets.any():
         regrets = np.minimum(regrets, np.median(regrets[regrets > 0]))
-    costs = regrets + differs * max(bias, _TIE_BREAK) * (stakes(regrets).mean() or 1e-6)
-    cheapest = probes.tried[np.arange(len(costs)), costs.argmin(axis=1)]
-    data = Dataset(probes.observations, cheapest, stakes(costs))
+    costs = regrets + differs * max(bias, _TIE_BREAK) * (criticality(regrets).mean() or 1e-6)
+    cheapest = measured.tried[np.arange(len(costs)), costs.argmin(axis=1)]
+    data = Dataset(measured.observations, cheapest, criticality(costs))
     return data if actions.continuous else replace(data, costs=costs - costs.min(axis=1, keepdims=True))
 
 
-def candidates(task: Task) -> Iterator[Candidate]:
-    return aggregate(task, [("aggrevate", collect)] * task.settings.iterations)
+def candidates(problem: Problem, settings: Settings) -> Iterator[Candidate]:
+    return aggregate(problem, settings, [("aggrevate", collect)] * settings.iterations)

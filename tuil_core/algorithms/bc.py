@@ -2,20 +2,18 @@
 
 from collections.abc import Iterator
 
-from tuil_core.algorithms.learner import Candidate, Learner
-from tuil_core.fitting.data import Dataset
-from tuil_core.task import Task
-from tuil_core.workers import by_expert
+from tuil_core.algorithms.common import Candidate, Learner, Problem
+from tuil_core.base.dataset import Dataset
+from tuil_core.base.settings import Settings
 
 
-def demonstrations(task: Task, rounds: int = 0) -> Dataset:
+def demonstrations(problem: Problem, settings: Settings, rounds: int = 0) -> Dataset:
     """The recordings, or as many of the expert's own states as that many rounds add: by default all of them."""
-    if task.settings.demos:
-        return task.demos
-    observations, actions, _ = task.visit(by_expert, (rounds or task.settings.iterations) * task.settings.samples)
-    return Dataset.unweighted(observations, actions)
+    if settings.demos:
+        return problem.demos
+    return problem.sampler.behaviour(problem.expert, (rounds or settings.iterations) * settings.samples)
 
 
-def candidates(task: Task) -> Iterator[Candidate]:
-    data = demonstrations(task)
-    yield Candidate(Learner(task).fit(data), "bc", data, len(data), 1.0)
+def candidates(problem: Problem, settings: Settings) -> Iterator[Candidate]:
+    data = demonstrations(problem, settings)
+    yield Candidate(Learner(problem, settings).fit(data), "bc", data, len(data), 1.0)

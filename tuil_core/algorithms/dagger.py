@@ -2,17 +2,15 @@
 
 from collections.abc import Iterator
 
-from tuil_core.algorithms.aggregate import aggregate
-from tuil_core.algorithms.learner import Candidate
-from tuil_core.algorithms.roll_in import RollIn
-from tuil_core.fitting.data import Dataset
-from tuil_core.task import Task
+from tuil_core.algorithms.common import Candidate, Problem, RollIn, aggregate
+from tuil_core.base.dataset import Dataset
+from tuil_core.base.settings import Settings
 
 
-def collect(task: Task, roll_in: RollIn) -> Dataset:
-    observations, labels, _ = roll_in.visit(task, task.settings.samples)
+def collect(problem: Problem, settings: Settings, roll_in: RollIn) -> Dataset:
+    observations, labels, _ = problem.sampler.labelled(roll_in, settings.samples)
     return Dataset.unweighted(observations, labels)
 
 
-def candidates(task: Task) -> Iterator[Candidate]:
-    return aggregate(task, [("dagger", collect)] * task.settings.iterations)
+def candidates(problem: Problem, settings: Settings) -> Iterator[Candidate]:
+    return aggregate(problem, settings, [("dagger", collect)] * settings.iterations)

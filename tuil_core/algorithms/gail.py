@@ -9,21 +9,19 @@ from collections.abc import Iterator
 import numpy as np
 
 from tuil_core.algorithms.bc import demonstrations
-from tuil_core.algorithms.learner import Candidate, Learner
-from tuil_core.algorithms.roll_in import mixed
-from tuil_core.algorithms.viper import stakes
-from tuil_core.fitting.data import Dataset
-from tuil_core.rollout import Driver
-from tuil_core.schema import Actions, Array, scales
-from tuil_core.task import Task
-from tuil_core.workers import World
+from tuil_core.algorithms.common import Candidate, Learner, Problem, RollIn, criticality
+from tuil_core.base.actions import ActionSpace
+from tuil_core.base.arrays import Array, scales
+from tuil_core.base.dataset import Dataset
+from tuil_core.base.policy import RandomPolicy
+from tuil_core.base.settings import Settings
 
 _EXPLORE = 0.06  # the generator is a policy with some randomness, as GAIL's entropy term asks
 _ROWS_EACH, _MINIBATCH = 5_000, 1_000  # the discriminator's training in a round
 
 
 class Discriminator:
-    def __init__(self, expert: Dataset, actions: Actions, seed: int) -> None:
+    def __init__(self, expert: Dataset, actions: ActionSpace, seed: int) -> None:
         from sklearn.neural_network import MLPClassifier
 
         self.actions, self.mean = actions, expert.observations.mean(axis=0)
@@ -47,34 +45,28 @@ class Discriminator:
         return np.asarray(self.model.predict_proba(self._inputs(pairs))[:, 1])
 
 
-def _at_random(world: World, seeds: Array) -> Driver:
-    rng, actions = np.random.default_rng(seeds).spawn(1)[0], world.simulator.schema.actions
-    return lambda observations, episodes, step: actions.sample(len(episodes), rng)
-
-
-def _asked(task: Task, observations: Array, steps: Array | int = 0) -> Dataset:
+def _asked(problem: Problem, observations: Array, steps: Array | int = 0) -> Dataset:
     """The expert's labels, weighted by what a mistake costs where it has values, as Meijer's were."""
-    labels, values = task.expert.consult(observations, steps)
-    return Dataset(observations, labels, np.ones(len(labels)) if values is None else stakes(values)).normalised()
+    labels, values = problem.expert.consult(observations, steps)
+    return Dataset(observations, labels, np.ones(len(labels)) if values is None else criticality(values)).normalised()
 
 
-def candidates(task: Task) -> Iterator[Candidate]:
-    settings, rng, learner = task.settings, task.rng, Learner(task)
-    shown = demonstrations(task, rounds=1) if settings.query_expert else demonstrations(task)
+def candidates(problem: Problem, settings: Settings) -> Iterator[Candidate]:
+    rng, explorer, learner = problem.seeds.rng, RandomPolicy(problem.family.schema.actions), Learner(problem, settings)
+    shown = demonstrations(problem, settings, rounds=1) if settings.query_expert else demonstrations(problem, settings)
     if settings.query_expert and not settings.demos:
-        shown = _asked(task, shown.observations)
-    discriminator = Discriminator(shown, task.schema.actions, settings.seed)
-    observations, taken, steps = task.visit(_at_random, settings.samples)
+        shown = _asked(problem, shown.observations)
+    discriminator = Discriminator(shown, problem.family.schema.actions, settings.seed)
+    steps = problem.sampler.steps(RollIn(explorer), settings.samples)
     for number in range(1, settings.iterations + 1):
-        generated = Dataset.unweighted(observations, taken)
+        generated = Dataset.unweighted(steps.observations, steps.actions)
         if settings.query_expert and number > 1:
-            shown = Dataset.join([shown, _asked(task, observations, steps)])
+            shown = Dataset.join([shown, _asked(problem, steps.observations, steps.step)])
         discriminator.train(shown, generated, rng)
         pool = Dataset.join([shown, generated])
         kept = rng.random(len(pool)) < discriminator.belief(pool)
         data = pool.take(kept) if kept.any() else shown
         grown = learner.fit(data)
         if number < settings.iterations:  # before the yield, so that validation can share this batch
-            tree = grown.simplified()
-            observations, taken, steps = task.visit(mixed(tree, _at_random, _EXPLORE), settings.samples, tree)
+            steps = problem.sampler.steps(RollIn.of(grown.simplified(), explorer, _EXPLORE), settings.samples)
         yield Candidate(grown, "gail", data, len(shown), number / settings.iterations)

@@ -4,18 +4,18 @@ from collections.abc import Iterator
 from functools import partial
 
 from tuil_core.algorithms import aggrevate, dagger
-from tuil_core.algorithms.aggregate import Collector, aggregate
-from tuil_core.algorithms.learner import Candidate
-from tuil_core.fitting.data import Dataset
-from tuil_core.task import Task
+from tuil_core.algorithms.common import Candidate, Problem, aggregate
+from tuil_core.algorithms.common.aggregate import Collector
+from tuil_core.base.dataset import Dataset
+from tuil_core.base.settings import Settings
 
 _STATES_PER_ROLLOUT = 10  # as in the paper preset, AggreVaTe gets a tenth of DAgger's states
 
 
-def candidates(task: Task) -> Iterator[Candidate]:
-    rounds, actions = task.settings.iterations, task.schema.actions
+def candidates(problem: Problem, settings: Settings) -> Iterator[Candidate]:
+    rounds, actions = settings.iterations, problem.family.schema.actions
     first = (rounds + 1) // 2
-    by_cost = partial(aggrevate.collect, count=max(1, task.settings.samples // _STATES_PER_ROLLOUT))
+    by_cost = partial(aggrevate.collect, count=max(1, settings.samples // _STATES_PER_ROLLOUT))
 
     def join(parts: list[Dataset]) -> Dataset:
         """Labels and costs have different units, so each round of costs weighs as much as a round of labels."""
@@ -26,4 +26,4 @@ def candidates(task: Task) -> Iterator[Candidate]:
         return Dataset.join([labelled.with_costs(actions), costed])
 
     plan: list[tuple[str, Collector]] = [("dagger", dagger.collect)] * first
-    return aggregate(task, plan + [("aggrevate", by_cost)] * (rounds - first), join)
+    return aggregate(problem, settings, plan + [("aggrevate", by_cost)] * (rounds - first), join)

@@ -2,30 +2,19 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
-from tuil_core.algorithms.aggregate import aggregate
-from tuil_core.algorithms.costs import costs_to_go
-from tuil_core.algorithms.learner import Candidate
-from tuil_core.algorithms.roll_in import RollIn
-from tuil_core.fitting.data import Dataset
-from tuil_core.schema import Array
-from tuil_core.task import Task
+from tuil_core.algorithms.common import Candidate, Problem, RollIn, aggregate, costs_to_go, criticality
+from tuil_core.base.dataset import Dataset
+from tuil_core.base.settings import Settings
 
 
-def stakes(values: Array) -> Array:
-    """What the worst action loses in each state, from values or costs (states, actions)."""
-    return np.asarray(np.ptp(np.asfortranarray(values), axis=1), dtype=np.float64)
-
-
-def collect(task: Task, roll_in: RollIn) -> Dataset:
-    if not task.expert.has_values:
-        probes = costs_to_go(task, roll_in, task.settings.samples)
-        return Dataset(probes.observations, probes.labels, stakes(probes.costs))
-    observations, labels, values = roll_in.visit(task, task.settings.samples)
+def collect(problem: Problem, settings: Settings, roll_in: RollIn) -> Dataset:
+    if not problem.expert.has_values:
+        measured = costs_to_go(problem, roll_in, settings.samples, settings.cost_rollouts)
+        return Dataset(measured.observations, measured.labels, criticality(measured.costs))
+    observations, labels, values = problem.sampler.labelled(roll_in, settings.samples)
     assert values is not None
-    return Dataset(observations, labels, stakes(values))
+    return Dataset(observations, labels, criticality(values))
 
 
-def candidates(task: Task) -> Iterator[Candidate]:
-    return aggregate(task, [("viper", collect)] * task.settings.iterations)
+def candidates(problem: Problem, settings: Settings) -> Iterator[Candidate]:
+    return aggregate(problem, settings, [("viper", collect)] * settings.iterations)

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from tuil_core import files
+from tuil_core.base import files
+from tuil_core.base.errors import InputError, import_extra
+from tuil_core.base.schema import Schema
 from tuil_core.demos.recordings import Recordings, actions_seen
 from tuil_core.envs.spaces import schema_of
-from tuil_core.errors import InputError, import_extra
-from tuil_core.schema import Schema
 
 
 def read_imitation(path: Path, schema: Schema | None) -> Recordings:

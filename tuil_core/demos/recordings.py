@@ -6,9 +6,11 @@ from typing import Self
 
 import numpy as np
 
-from tuil_core.errors import InputError
-from tuil_core.fitting.data import Dataset
-from tuil_core.schema import MAX_ACTIONS, Actions, Array, Schema
+from tuil_core.base.actions import MAX_ACTIONS, ActionSpace, ContinuousActions, DiscreteActions
+from tuil_core.base.arrays import Array
+from tuil_core.base.dataset import Dataset
+from tuil_core.base.errors import InputError
+from tuil_core.base.schema import Schema
 
 HELD_OUT = 0.2
 _FEWEST_GROUPS = 5
@@ -28,14 +30,13 @@ class Recordings:
         if not len(actions):
             raise InputError(f"{path} holds no steps.", field="demos")
         shapes = (observations.size // len(actions), actions.size // len(actions))
-        wanted = (len(schema.features), len(schema.actions.names) if schema.actions.continuous else 1)
+        wanted = (len(schema.features), schema.actions.width)
         if shapes != wanted:
             message = "{} has {} numbers an observation and {} an action. The environment has {} and {}."
             raise InputError(message.format(path, *shapes, *wanted), "Check --env.", "demos")
         if not schema.actions.continuous and len(unknown := np.setdiff1d(actions, schema.actions.choices)):
             raise InputError(f"{path} holds the action {unknown[0]}, which the environment lacks.", field="demos")
-        if schema.actions.continuous:  # a stochastic policy's samples are often stored before clipping
-            actions = np.clip(schema.actions.batch(actions), schema.actions.low, schema.actions.high)
+        actions = schema.actions.clip(schema.actions.batch(actions))  # samples are often stored before clipping
         return cls(schema, Dataset.unweighted(*schema.check(observations, actions)), episodes)
 
     def split(self, rng: np.random.Generator, *, validation: bool) -> tuple[Dataset, Dataset, Dataset]:
@@ -56,13 +57,13 @@ class Recordings:
         )
 
 
-def actions_seen(actions: Array, names: tuple[str, ...] = ()) -> Actions:
+def actions_seen(actions: Array, names: tuple[str, ...] = ()) -> ActionSpace:
     """Without an environment: whole numbers in one column are classes, and anything else is continuous."""
     columns = actions.reshape(len(actions), -1)
     values = np.unique(columns)
     if columns.shape[1] == 1 and len(values) <= MAX_ACTIONS and (values == values.round()).all():
         whole = tuple(int(value) for value in values)
-        return Actions(tuple(f"{names[0] if names else 'action'}_{value}" for value in whole), whole)
+        return DiscreteActions(tuple(f"{names[0] if names else 'action'}_{value}" for value in whole), whole)
     names = names or tuple(f"action_{index}" for index in range(columns.shape[1]))
     low, high = (tuple(bound.astype(np.float32).tolist()) for bound in (columns.min(axis=0), columns.max(axis=0)))
-    return Actions(names, low=low, high=high)
+    return ContinuousActions(names, low=low, high=high)

@@ -11,9 +11,11 @@ from typing import TextIO
 
 import numpy as np
 
-from tuil_core import files
-from tuil_core.errors import InputError, printable
-from tuil_core.schema import FLOAT32_MAX, MAX_ACTIONS, MAX_FEATURES, Array
+from tuil_core.base import files
+from tuil_core.base.actions import MAX_ACTIONS
+from tuil_core.base.arrays import FLOAT32_MAX, Array
+from tuil_core.base.errors import InputError, printable
+from tuil_core.base.schema import MAX_FEATURES
 
 MAX_BYTES = 2**30
 _HEADER_LINES = 50
@@ -25,7 +27,7 @@ _MISSING = {"", "nan", "na", "n/a", "null", "#n/a", "inf", "-inf"}
 
 @dataclass
 class Column:
-    """Where `words` is not empty, the values are places in it."""
+    """Where `words` is not empty, the values are indices in it."""
 
     name: str
     parts: list[Array] = field(default_factory=list)
@@ -52,15 +54,15 @@ class Sheet:
             self.names, skipped = self._find_header(file, is_header)
             if len(self.names) > 2 * MAX_FEATURES:
                 raise InputError(f"{path} has {len(self.names):,} columns, and tuil takes {MAX_FEATURES:,} features.")
-            places = wanted(self.names)
-            self.columns = [Column(self.names[place]) for place in places]
+            indices = wanted(self.names)
+            self.columns = [Column(self.names[index]) for index in indices]
             rows, lines = self._rows(file, skipped), [self.lines]
             while chunk := list(islice(rows, max(_FEWEST_ROWS, _CELLS_AT_ONCE // len(self.names)))):
                 numbers, cells = zip(*chunk, strict=True)
                 lines.append(np.array(numbers))
                 texts = list(zip(*cells, strict=True))
-                for column, place in zip(self.columns, places, strict=True):
-                    column.parts.append(self._parse(column, texts[place], numbers))
+                for column, index in zip(self.columns, indices, strict=True):
+                    column.parts.append(self._parse(column, texts[index], numbers))
         self.lines = np.concatenate(lines)
         if not len(self.lines):
             raise InputError(f"{path} has no rows below its header.", field="demos")
@@ -90,7 +92,7 @@ class Sheet:
 
     def _rows(self, file: TextIO, skipped: int) -> Iterator[tuple[int, list[str]]]:
         reader, width = self._reader(file), len(self.names)
-        named = 1 + max(place for place, name in enumerate(self.names) if name)
+        named = 1 + max(index for index, name in enumerate(self.names) if name)
         try:
             for cells in reader:
                 if (not cells or not cells[0].strip()) and not "".join(cells).strip():
@@ -129,7 +131,7 @@ class Sheet:
         raise self.fault(line, f"the column {column.name} {what}", "Correct or remove that row.")
 
     def _parse_words(self, column: Column, cells: tuple[str, ...], lines: tuple[int, ...]) -> Array:
-        places = {}
+        indices = {}
         for cell in dict.fromkeys(cells):
             word = printable(" ".join(cell.split()))
             if (key := folded(word)) not in column.words:
@@ -146,8 +148,8 @@ class Sheet:
                     )
                 column.words[key] = len(column.words)
                 column.spellings.append(word)
-            places[cell] = column.words[key]
-        return np.array([places[cell] for cell in cells], dtype=np.float64)
+            indices[cell] = column.words[key]
+        return np.array([indices[cell] for cell in cells], dtype=np.float64)
 
     def _check_marks(self) -> None:
         hint = "Save the numbers without thousands separators, and with one kind of decimal mark."
@@ -155,8 +157,8 @@ class Sheet:
             what = f"this line has a comma in a number, and line {self._marks['.']} has a point"
             raise self.fault(self._marks[","], what, hint)
         marked = [column for column in self.columns if column.marked]
-        if marked and all(column.only_grouped for column in marked) and (place := marked[0].marked):
-            raise self.fault(place[0], f"{place[1]!r} could have a decimal mark or a thousands separator", hint)
+        if marked and all(column.only_grouped for column in marked) and (index := marked[0].marked):
+            raise self.fault(index[0], f"{index[1]!r} could have a decimal mark or a thousands separator", hint)
 
 
 class NoHeaderError(Exception):

@@ -1,1 +1,1 @@
-"""Batch simulators: NumPy equations, transition tables, and an adapter over any Gymnasium environment."""
+"""Playing episodes: the simulators, the one episode loop, and the pool of processes."""

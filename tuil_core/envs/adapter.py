@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from tuil_core.envs import probe
-from tuil_core.envs.base import Batch, Simulator
-from tuil_core.envs.probe import Env
-from tuil_core.errors import InputError, TuilError, WorkError, describe
-from tuil_core.schema import Array
+from tuil_core.base.arrays import Array
+from tuil_core.base.errors import InputError, TuilError, WorkError, describe
+from tuil_core.envs import experiments
+from tuil_core.envs.experiments import Env
+from tuil_core.envs.simulator import Batch, Simulator
 
 
 @dataclass(slots=True)
@@ -29,6 +29,7 @@ class _Episode:
 class Adapter(Simulator):
     batched = False
     width = 25
+    steps_a_second = 0.1e6
 
     def __init__(self, make: Callable[[], Env], first: Env) -> None:
         super().__init__()
@@ -54,14 +55,14 @@ class Adapter(Simulator):
 
     @cached_property
     def stochastic(self) -> bool:  # type: ignore[override]
-        return self._ask(probe.steps_are_random)
+        return self._ask(experiments.steps_are_random)
 
     @cached_property
     def clones(self) -> bool:
         """Whether states are restored from clones. Otherwise the seed and the actions are replayed."""
-        if self._ask(probe.clones_go_on_alike):
+        if self._ask(experiments.clones_go_on_alike):
             return True
-        if self._ask(probe.replays_alike):
+        if self._ask(experiments.replays_alike):
             return False
         raise InputError(
             f"A state of {self.name} cannot be restored: a copy of it behaves differently, and the same seed and "
@@ -94,7 +95,7 @@ class Adapter(Simulator):
                 observation = episode.env.step(action)[0]
         except Exception as error:
             raise self.fault(episode, f"raised {describe(error)} while replaying") from error
-        self.steps += len(saved.actions)
+        self.usage += len(saved.actions)
         if not np.array_equal(self.schema.encode([observation])[0], saved.features):
             raise self.fault(episode, "reached another state when its seed and actions were replayed")
         return episode
@@ -125,7 +126,7 @@ class _AdapterBatch(Batch):
 
     def step(self, actions: Array) -> tuple[Array, Array, Array]:
         observations, outcomes = [], []
-        for episode, action in zip(self.episodes, probe.for_env(actions, self.adapter.action_space), strict=True):
+        for episode, action in zip(self.episodes, experiments.for_env(actions, self.adapter.action_space), strict=True):
             try:
                 observation, reward, terminated, truncated, _ = episode.env.step(action)
                 reward = float(reward.item() if isinstance(reward, np.ndarray) else reward)
@@ -161,8 +162,8 @@ class _AdapterBatch(Batch):
 
     def save(self, rows: Array) -> Array:
         saved = np.empty(len(rows), dtype=object)
-        for place, row in enumerate(rows):
+        for index, row in enumerate(rows):
             episode = self.episodes[row]
             clone = copy.deepcopy(episode.env) if self.adapter.clones else None
-            saved[place] = _Episode(clone, episode.seed, list(episode.actions), self.features[row])
+            saved[index] = _Episode(clone, episode.seed, list(episode.actions), self.features[row])
         return saved

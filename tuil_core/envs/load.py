@@ -1,9 +1,9 @@
-"""From the `env` setting to a simulator: the fast kind for a stock environment, the adapter for any other."""
+"""From an environment's name or object to a simulator: the fast kind for a stock one, the adapter for any other."""
 
 import copy
 import importlib
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -11,19 +11,20 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.envs.registration import find_highest_version, get_env_id, parse_env_id
 
-from tuil_core.envs import classic, probe
-from tuil_core.envs.acrobot import Acrobot
+from tuil_core.base.errors import InputError, TuilError, describe, missing_extra, suggest
+from tuil_core.base.options import to_plain
+from tuil_core.base.schema import Schema
+from tuil_core.base.usercode import load_object, split_reference
+from tuil_core.envs import experiments
 from tuil_core.envs.adapter import Adapter
-from tuil_core.envs.base import STEP_CAP, Simulator
-from tuil_core.envs.catalog import NAMERS
-from tuil_core.envs.equations import Equations
-from tuil_core.envs.probe import Env
+from tuil_core.envs.builtin import classic
+from tuil_core.envs.builtin.acrobot import Acrobot
+from tuil_core.envs.builtin.catalog import NAMERS
+from tuil_core.envs.builtin.equations import Equations
+from tuil_core.envs.builtin.tabular import Tabular
+from tuil_core.envs.experiments import Env
+from tuil_core.envs.simulator import STEP_CAP, Simulator
 from tuil_core.envs.spaces import schema_of
-from tuil_core.envs.tabular import Tabular
-from tuil_core.errors import InputError, TuilError, describe, missing_extra, suggest
-from tuil_core.schema import Schema
-from tuil_core.settings import Settings
-from tuil_core.usercode import load_object, split_reference
 
 _EQUATIONS: dict[str, type[Equations]] = {
     "CartPoleEnv": classic.CartPole,
@@ -36,26 +37,34 @@ _TABLES = ("FrozenLakeEnv", "CliffWalkingEnv", "TaxiEnv")
 _HARMLESS = (gym.wrappers.TimeLimit, gym.wrappers.OrderEnforcing, gym.wrappers.PassiveEnvChecker)
 
 
-def load_simulator(settings: Settings) -> Simulator:
-    make = env_maker(settings)
-    env = settings.env if isinstance(settings.env, gym.Env) else make()
-    schema = _schema(env).renamed(settings.feature_names, settings.action_names)
-    identity = probe.identity(env) + repr(sorted((settings.to_json()["env_args"] or {}).items()))
-    limits = [layer._max_episode_steps for layer in probe.layers(env) if isinstance(layer, gym.wrappers.TimeLimit)]
+def load_simulator(
+    source: Any,
+    arguments: Mapping[str, Any] | None = None,
+    max_steps: int | None = None,
+    feature_names: Sequence[str] = (),
+    action_names: Sequence[str] = (),
+) -> Simulator:
+    make = env_maker(source, arguments or {}, max_steps)
+    env = source if isinstance(source, gym.Env) else make()
+    schema = _schema(env).renamed(feature_names, action_names)
+    identity = experiments.identity(env) + repr(sorted(to_plain(arguments or {}).items()))
+    limits = [
+        layer._max_episode_steps for layer in experiments.layers(env) if isinstance(layer, gym.wrappers.TimeLimit)
+    ]
 
     def complete(simulator: Simulator) -> Simulator:
         simulator.name = env.spec.id if env.spec else type(env.unwrapped).__name__
         simulator.schema, simulator.identity = schema, identity
         simulator.observation_space, simulator.action_space = env.observation_space, env.action_space
-        simulator.horizon = settings.max_steps or min(limits, default=STEP_CAP)
-        if settings.max_steps and isinstance(settings.env, gym.Env):
-            simulator.horizon = min([settings.max_steps, *limits])
+        simulator.horizon = max_steps or min(limits, default=STEP_CAP)
+        if max_steps and isinstance(source, gym.Env):
+            simulator.horizon = min([max_steps, *limits])
         return simulator
 
     fast = _fast_simulator(env, schema)
     if fast is not None and _agrees(complete(fast), env):
         return fast
-    if isinstance(settings.env, gym.Env) and probe.copies_start_alike(env, schema):
+    if isinstance(source, gym.Env) and experiments.copies_start_alike(env, schema):
         return complete(Adapter(partial(copy.deepcopy, env), copy.deepcopy(env)))
     adapter = Adapter(make, env)
     if make().unwrapped is env.unwrapped:  # there is only the one, so it plays an episode at a time
@@ -63,16 +72,15 @@ def load_simulator(settings: Settings) -> Simulator:
     return complete(adapter)
 
 
-def env_maker(settings: Settings, **extra_args: Any) -> Callable[[], Env]:
+def env_maker(source: Any, arguments: Mapping[str, Any], max_steps: int | None) -> Callable[[], Env]:
     """A function that builds the Gymnasium environment, and that can be sent to another process."""
-    source, arguments = settings.env, {**(settings.env_args or {}), **extra_args}
     if isinstance(source, gym.Env):
-        if settings.env_args:
+        if arguments:
             raise InputError("An environment object takes no constructor arguments.", field="env_args")
         return lambda: source
     if isinstance(source, str) and not split_reference(source):
         source = _find_spec(source)
-    return partial(_build, source, arguments, settings.max_steps)
+    return partial(_build, source, arguments, max_steps)
 
 
 def _build(source: Any, arguments: Mapping[str, Any], max_steps: int | None) -> Env:
@@ -134,7 +142,7 @@ def _schema(env: Env) -> Schema:
     plain = schema_of(env.observation_space, env.action_space)
     inner = env.unwrapped
     same_spaces = env.observation_space == inner.observation_space and env.action_space == inner.action_space
-    rewritten = any(isinstance(layer, gym.ObservationWrapper | gym.ActionWrapper) for layer in probe.layers(env))
+    rewritten = any(isinstance(layer, gym.ObservationWrapper | gym.ActionWrapper) for layer in experiments.layers(env))
     namer = NAMERS.get(_stock_class(env, inherited=True))
     if namer is None or rewritten or not same_spaces:
         return plain
@@ -146,24 +154,24 @@ def _schema(env: Env) -> Schema:
 
 
 def _fast_simulator(env: Env, schema: Schema) -> Simulator | None:
-    *wrappers, inner = probe.layers(env)
-    patched = any(name in vars(layer) for layer in probe.layers(env) for name in ("step", "reset"))
+    *wrappers, inner = experiments.layers(env)
+    patched = any(name in vars(layer) for layer in experiments.layers(env) for name in ("step", "reset"))
     if patched or any(type(wrapper) not in _HARMLESS for wrapper in wrappers):
         return None
     kind = _stock_class(env)
     if kind in _TABLES and not getattr(inner, "fickle_passenger", False):
         return Tabular(inner, schema)
-    if kind in _EQUATIONS and probe.constants(inner) == probe.constants(type(inner)()):
+    if kind in _EQUATIONS and experiments.constants(inner) == experiments.constants(type(inner)()):
         return _EQUATIONS[kind]()
     return None
 
 
 def _agrees(simulator: Simulator, env: Env) -> bool:
     """Whether a short episode matches the real environment's, which a change to its class would spoil."""
-    actions = probe.some_actions(simulator.schema, min(30, simulator.horizon))
+    actions = experiments.some_actions(simulator.schema, min(30, simulator.horizon))
     batch = simulator.start(np.zeros(1, dtype=np.int64))
     with warnings.catch_warnings(action="ignore"):  # Gymnasium's own, about code that the run will not use
-        real = probe.follow(env, simulator.schema, actions, seed=0)
+        real = experiments.follow(env, simulator.schema, actions, seed=0)
     for action, expected in zip(actions, real, strict=False):
         reward, terminated, _ = batch.step(action[None])
         if not np.allclose(np.hstack([batch.observe()[0], reward, terminated]), expected[:-1], rtol=1e-5, atol=1e-6):

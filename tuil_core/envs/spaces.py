@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 from gymnasium import Space, spaces
 
-from tuil_core.errors import InputError
-from tuil_core.schema import MAX_ACTIONS, MAX_FEATURES, Actions, Array, Feature, Schema
+from tuil_core.base.actions import MAX_ACTIONS, ActionSpace, ContinuousActions, DiscreteActions
+from tuil_core.base.arrays import Array
+from tuil_core.base.errors import InputError
+from tuil_core.base.schema import MAX_FEATURES, Feature, Schema
 
 _Path = tuple[int | str, ...]
 _EXACT_INTEGERS = 2**24  # float32 holds every whole number up to this
@@ -34,12 +36,12 @@ def _features(space: Space[Any], path: _Path) -> Iterator[Feature]:
         raise InputError(f"{space} has more than {_EXACT_INTEGERS:,} states.", "Split it with MultiDiscrete.", "env")
     integer = not np.issubdtype(space.dtype, np.floating)
     for index in np.ndindex(low.shape):
-        place = (*path, *index)
-        words = place if place and isinstance(place[0], str) else ("obs", *place)
+        position = (*path, *index)
+        words = position if position and isinstance(position[0], str) else ("obs", *position)
         if low.shape == (1,) and path:
             words = words[:-1]
-        name = "_".join(map(str, words)) if place else "state"
-        yield Feature(name, low=float(low[index]), high=float(high[index]), integer=integer, path=place)
+        name = "_".join(map(str, words)) if position else "state"
+        yield Feature(name, low=float(low[index]), high=float(high[index]), integer=integer, path=position)
 
 
 def _bounds(space: Space[Any]) -> tuple[Array, Array]:
@@ -57,13 +59,13 @@ def _bounds(space: Space[Any]) -> tuple[Array, Array]:
     raise InputError(f"Observations of type {type(space).__name__} are not supported.", hint, "env")
 
 
-def _actions(space: Space[Any]) -> Actions:
+def _actions(space: Space[Any]) -> ActionSpace:
     if isinstance(space, spaces.Discrete) and space.n <= MAX_ACTIONS:
         values = tuple(range(int(space.start), int(space.start + space.n)))
-        return Actions(tuple(f"action_{value}" for value in values), values)
+        return DiscreteActions(tuple(f"action_{value}" for value in values), values)
     if isinstance(space, spaces.Box) and len(space.shape) == 1 and np.issubdtype(space.dtype, np.floating):
         names = tuple(f"action_{index}" for index in range(space.shape[0]))
-        return Actions(names, low=tuple(space.low.tolist()), high=tuple(space.high.tolist()))
+        return ContinuousActions(names, low=tuple(space.low.tolist()), high=tuple(space.high.tolist()))
     hint = f"Use Discrete with up to {MAX_ACTIONS:,} actions, or a one-dimensional Box of floats."
     raise InputError(f"Actions of the kind {space} are not supported.", hint, "env")
 

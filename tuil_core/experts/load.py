@@ -6,28 +6,30 @@ from typing import Any
 
 import numpy as np
 
-from tuil_core import files
-from tuil_core.envs.base import Simulator
-from tuil_core.errors import InputError
-from tuil_core.events import Progress
-from tuil_core.expert import Expert
+from tuil_core.base import files
+from tuil_core.base.errors import InputError
+from tuil_core.base.options import to_plain
+from tuil_core.base.progress import Progress
+from tuil_core.base.settings import BUILT_IN_EXPERT
+from tuil_core.base.usercode import load_object, split_reference
+from tuil_core.envs.simulator import Simulator
+from tuil_core.experts.expert import Expert
 from tuil_core.experts.objects import Function, Predictor
 from tuil_core.experts.onnx import OnnxExpert
 from tuil_core.experts.qlearning import load_qlearning
 from tuil_core.experts.qtable import QTable
 from tuil_core.experts.sb3 import Sb3Expert
-from tuil_core.settings import BUILT_IN_EXPERT, Settings
-from tuil_core.usercode import load_object, split_reference
 
 _KINDS = f"Give {BUILT_IN_EXPERT}, a .zip, .onnx, .npy or .npz file, or file.py:name."
 
 
-def load_expert(settings: Settings, simulator: Simulator) -> Generator[Progress, None, Expert]:
-    source = settings.expert
-    if settings.vecnormalize and not (isinstance(source, str) and source.lower().endswith(".zip")):
+def load_expert(source: Any, simulator: Simulator, statistics: str | None = None) -> Generator[Progress, None, Expert]:
+    if statistics and not (isinstance(source, str) and source.lower().endswith(".zip")):
         raise InputError("--vecnormalize belongs to a Stable-Baselines3 zip.", "Leave it out.", "vecnormalize")
     if not isinstance(source, str):
-        return _from_object(str(settings.to_json()["expert"]).strip("<>"), source, simulator)
+        return _from_object(
+            "array" if hasattr(source, "tolist") else str(to_plain(source)).strip("<>"), source, simulator
+        )
     if source == BUILT_IN_EXPERT:
         return (yield from load_qlearning(simulator))
     if source.startswith("<"):
@@ -37,7 +39,7 @@ def load_expert(settings: Settings, simulator: Simulator) -> Generator[Progress,
         path, name = reference
         expert = _from_object(f"{path.name}:{name}", load_object(path, name, "expert"), simulator)
     else:
-        expert = _from_file(path := Path(source), simulator, settings.vecnormalize)
+        expert = _from_file(path := Path(source), simulator, statistics)
     with files.reading(path, "expert"):
         expert.digest = files.digest(path)
     return expert

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from tuil_core.envs.base import Simulator
+from tuil_core.base.arrays import Array
+from tuil_core.envs.simulator import Simulator
 from tuil_core.envs.spaces import raw_observations
-from tuil_core.expert import Expert
-from tuil_core.schema import Array
+from tuil_core.experts.expert import Expert
 
 
 class Function(Expert):

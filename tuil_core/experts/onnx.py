@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from tuil_core import files
-from tuil_core.envs.base import Simulator
+from tuil_core.base import files
+from tuil_core.base.arrays import Array
+from tuil_core.base.errors import InputError, describe, import_extra
+from tuil_core.envs.simulator import Simulator
 from tuil_core.envs.spaces import OneHot, raw_columns
-from tuil_core.errors import InputError, describe, import_extra
-from tuil_core.expert import Expert
-from tuil_core.schema import Array
+from tuil_core.experts.expert import Expert
 
 _TYPES = {"float": np.float32, "double": np.float64, "float16": np.float16, "int64": np.int64, "int32": np.int32}
 _SAMPLERS = ("Random", "Multinomial", "Bernoulli")
@@ -98,7 +98,7 @@ class OnnxExpert(Expert):
         actions, values = outputs[self.action_output], outputs[self.value_output]
         if self.actions.continuous:
             actions = self.actions.unscale(actions) if self.rescale else actions
-            return np.where(np.isfinite(actions), np.clip(actions, self.actions.low, self.actions.high), actions), None
+            return np.where(np.isfinite(actions), self.actions.clip(actions), actions), None
         if not self.has_values:
             return actions, None
         if self.action_output == self.value_output:

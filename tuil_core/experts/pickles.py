@@ -13,8 +13,8 @@ from typing import IO, Any
 
 import numpy as np
 
-from tuil_core import files
-from tuil_core.schema import Array
+from tuil_core.base import files
+from tuil_core.base.arrays import Array
 
 _STORAGES = {"Float": "<f4", "Double": "<f8", "Half": "<f2", "Long": "<i8", "Int": "<i4", "Bool": "?", "Byte": "u1"}
 

@@ -9,14 +9,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tuil_core import files
-from tuil_core.envs.base import Simulator
-from tuil_core.errors import InputError
-from tuil_core.events import Progress
-from tuil_core.expert import Expert
+from tuil_core.base import files
+from tuil_core.base.actions import ActionSpace
+from tuil_core.base.arrays import Array
+from tuil_core.base.errors import InputError
+from tuil_core.base.policy import Policy, Step
+from tuil_core.base.progress import Progress
+from tuil_core.base.schema import Schema
+from tuil_core.base.seeds import training_seeds
+from tuil_core.envs.rollout import Episodes, play
+from tuil_core.envs.simulator import Simulator
+from tuil_core.experts.expert import Expert
 from tuil_core.experts.tiles import Tiles
-from tuil_core.rollout import Driver, Episodes, play, training_seeds
-from tuil_core.schema import Actions, Array, Schema
 
 SEED = 2022  # its own, so that runs with different seeds share one expert
 MOST_COORDINATES = 6
@@ -106,41 +110,53 @@ def recipe_for(simulator: Simulator) -> Recipe:
 
 def learn(simulator: Simulator, recipe: Recipe) -> Generator[Progress, None, QExpert]:
     """Play, replay, and keep the checkpoint with the best return."""
-    rng, simulator = np.random.default_rng(SEED), simulator.rough()
+    rng, simulator = np.random.default_rng(SEED), simulator.approximate()
     trial_seeds = training_seeds(rng, 300 if simulator.batched else 30)
     expert = QExpert(simulator.schema, _tiles(simulator, recipe, rng))
     memory: list[Array] = []
     best, episodes = (-math.inf, expert.weights), 16
     for done in range(recipe.rounds):
         yield Progress("Training the Q-learning expert, once", done / recipe.rounds)
-        intended = np.zeros((episodes, simulator.horizon), dtype=np.int16)
-        played = play(simulator, _explorer(expert, recipe, intended, rng), training_seeds(rng, episodes), episodes)
+        explorer = _Explorer(expert, recipe, episodes, simulator.horizon, rng)
+        played = play(simulator, explorer, training_seeds(rng, episodes), episodes)
         episodes = int(np.clip(recipe.steps / played.lengths.mean(), 4, 4_000 if simulator.batched else 1_500))
-        fresh = _transitions(expert, played, intended)
+        fresh = _transitions(expert, played, explorer.intended)
         memory = [np.concatenate(pair)[-_MEMORY:] for pair in zip(memory, fresh, strict=True)] if memory else fresh
         _replay(expert, memory, recipe, recipe.rate * (1 - 0.8 * done / recipe.rounds), rng)
         if done >= recipe.rounds // 2 and done % 2:
-            score = play(simulator, expert.drive, trial_seeds).returns.mean()
+            score = play(simulator, expert, trial_seeds).returns.mean()
             best = (score, expert.weights.copy()) if score >= best[0] else best
     return QExpert(simulator.schema, expert.tiles, best[1])
 
 
-def _explorer(expert: QExpert, recipe: Recipe, intended: Array, rng: np.random.Generator) -> Driver:
-    """An ε-greedy driver that notes in `intended` which choice it made at each step."""
-    count = len(expert.choices)
-    shape = (len(intended), 1 + intended.shape[1] // recipe.hold)
-    whims = np.where(rng.random(shape) < recipe.explore, rng.integers(count, size=shape), -1)
+class _Explorer(Policy):
+    """An ε-greedy policy for some episodes, which notes in `intended` the choice that it made at each step."""
 
-    def drive(observations: Array, episodes: Array, step: int) -> Array:
-        whim = whims[episodes, step // recipe.hold]
-        values = expert.values(expert.cells(observations))
-        if recipe.wander:
-            whim = np.where(values.any(axis=1), whim, rng.integers(count, size=len(whim)))
-        chosen = np.where(whim < 0, values.argmax(axis=1), whim)
-        intended[episodes, step] = chosen
+    def __init__(self, expert: QExpert, recipe: Recipe, episodes: int, horizon: int, rng: np.random.Generator) -> None:
+        self.expert, self.recipe, self.rng, self.started = expert, recipe, rng, 0
+        self.intended, shape = np.zeros((episodes, horizon), dtype=np.int16), (episodes, 1 + horizon // recipe.hold)
+        self.random = np.where(rng.random(shape) < recipe.explore, rng.integers(len(expert.choices), size=shape), -1)
+
+    def start(self, seeds: Array) -> None:
+        self.first, self.started = self.started, self.started + len(seeds)
+
+    def choose(self, step: Step) -> Array:
+        expert, episodes = self.expert, self.first + step.episodes
+        random = self.random[episodes, step.number // self.recipe.hold]
+        values = expert.values(expert.cells(step.observations))
+        if self.recipe.wander:
+            random = np.where(values.any(axis=1), random, self.rng.integers(len(expert.choices), size=len(random)))
+        self.intended[episodes, step.number] = chosen = np.where(random < 0, values.argmax(axis=1), random)
         return np.asarray(expert.choices.take(chosen, axis=0))
 
-    return drive
+
+@dataclass
+class _RandomChoice(Policy):
+    choices: Array
+    rng: np.random.Generator
+
+    def choose(self, step: Step) -> Array:
+        return np.asarray(self.choices[self.rng.integers(len(self.choices), size=len(step.episodes))])
 
 
 def _transitions(expert: QExpert, played: Episodes, intended: Array) -> list[Array]:
@@ -166,8 +182,8 @@ def _replay(expert: QExpert, memory: list[Array], recipe: Recipe, rate: float, r
         taken = here[choices, rows]
         future = (1 - recipe.slip) * there.max(axis=0) + recipe.slip * there.mean(axis=0)
         errors = rewards + discounts * future - recipe.advantage * (here.max(axis=0) - taken) - taken
-        places = (cells * count + choices[:, None]).astype(np.intp)
-        np.add.at(flat, places.ravel(), (step_sizes.take(places) * errors[:, None]).ravel())
+        indices = (cells * count + choices[:, None]).astype(np.intp)
+        np.add.at(flat, indices.ravel(), (step_sizes.take(indices) * errors[:, None]).ravel())
 
 
 def _is_table(schema: Schema) -> bool:
@@ -175,18 +191,15 @@ def _is_table(schema: Schema) -> bool:
     return math.prod(sizes) <= _MOST_STATES
 
 
-def _choices(actions: Actions) -> Array:
+def _choices(actions: ActionSpace) -> Array:
     if not actions.continuous:
         return actions.choices
     return actions.batch(list(itertools.product(*np.linspace(actions.low, actions.high, 3).T)))
 
 
 def _random_play(simulator: Simulator, episodes: int, rng: np.random.Generator, limit: int = 0) -> Episodes:
-    choices = _choices(simulator.schema.actions)
-    seeds = training_seeds(rng, episodes)
-    return play(
-        simulator, lambda _, live, step: choices[rng.integers(len(choices), size=len(live))], seeds, episodes, limit
-    )
+    policy = _RandomChoice(_choices(simulator.schema.actions), rng)
+    return play(simulator, policy, training_seeds(rng, episodes), episodes, limit)
 
 
 def _tiles(simulator: Simulator, recipe: Recipe, rng: np.random.Generator) -> Tiles:

@@ -5,11 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from tuil_core import files
-from tuil_core.envs.base import Simulator
-from tuil_core.errors import InputError
-from tuil_core.expert import Expert
-from tuil_core.schema import Array, Feature
+from tuil_core.base import files
+from tuil_core.base.arrays import Array
+from tuil_core.base.errors import InputError
+from tuil_core.base.schema import Feature
+from tuil_core.envs.simulator import Simulator
+from tuil_core.experts.expert import Expert
 
 _TABLE_NAMES = ("q", "q_table", "qtable")
 _EDGES_HINT = "Save it as np.savez(file, q=table, low=…, high=…) for equal bins, or with edges_0, edges_1, …."

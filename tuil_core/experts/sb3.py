@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from tuil_core import files
-from tuil_core.envs.base import Simulator
+from tuil_core.base import files
+from tuil_core.base.arrays import Array
+from tuil_core.base.errors import InputError
+from tuil_core.envs.simulator import Simulator
 from tuil_core.envs.spaces import OneHot
-from tuil_core.errors import InputError
-from tuil_core.expert import Expert
+from tuil_core.experts.expert import Expert
 from tuil_core.experts.pickles import read_member, read_records, read_tensors, to_array
 from tuil_core.experts.vecnormalize import Normaliser, find_statistics
-from tuil_core.schema import Array
 
 # A policy's module -> its family, and the prefixes of the layers that choose the action, in order.
 _ACTOR = ("sac", ("actor.latent_pi", "actor.mu"))
@@ -105,7 +105,7 @@ class Sb3Expert(Expert):
         if self.actions.continuous:
             if self.squashed:
                 x = self.actions.unscale(np.tanh(np.clip(x, -self.mean_limit, self.mean_limit)))
-            return np.clip(x, self.actions.low, self.actions.high), None
+            return self.actions.batch(self.actions.clip(x)), None
         if self.family == "qrdqn":
             x = x.reshape(len(x), -1, len(self.actions.values)).mean(axis=1)
         return self.actions.choices.take(x.argmax(axis=1)), x  # logits are log-probabilities up to a constant
@@ -130,10 +130,10 @@ class Sb3Expert(Expert):
         self.mean_limit = (float(options.get("clip_mean", 2.0)) if clipped else 0) or np.inf
 
     def _read_layers(self, tensors: dict[str, Array], prefixes: tuple[str, ...]) -> list[tuple[Array, Array]]:
-        """Linear layers stand at the even places of each stack, with the activation between them."""
+        """Linear layers stand at the even indices of each stack, with the activation between them."""
         layers = []
         for prefix in prefixes:
-            for name in (prefix, *(f"{prefix}.{place}" for place in range(0, 2 * len(tensors), 2))):
+            for name in (prefix, *(f"{prefix}.{index}" for index in range(0, 2 * len(tensors), 2))):
                 if f"{name}.weight" in tensors and tensors[f"{name}.weight"].ndim == 2:
                     weights, bias = tensors.pop(f"{name}.weight"), tensors.pop(f"{name}.bias")
                     layers.append((np.array(weights.T, np.float32, order="C"), bias.astype(np.float32)))

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from tuil_core.schema import Array
+from tuil_core.base.arrays import Array
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,6 @@ class Tiles:
     def cells(self, coordinates: Array) -> Array:
         """The cell of each tiling that each row of coordinates lies in, as (tilings, rows)."""
         low, high, scale, shifts, strides, firsts = self._plan
-        places = (np.minimum(np.maximum(coordinates.T, low, order="C"), high) - low) * scale
-        places += shifts
-        return np.asarray(np.matmul(strides, np.floor(places, out=places))[:, 0] + firsts).astype(np.intp)
+        indices = (np.minimum(np.maximum(coordinates.T, low, order="C"), high) - low) * scale
+        indices += shifts
+        return np.asarray(np.matmul(strides, np.floor(indices, out=indices))[:, 0] + firsts).astype(np.intp)

@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from tuil_core import files
-from tuil_core.errors import InputError
+from tuil_core.base import files
+from tuil_core.base.arrays import Array
+from tuil_core.base.errors import InputError
 from tuil_core.experts.pickles import read_records, to_array
-from tuil_core.schema import Array
 
 _NAMES = ("vecnormalize.pkl", "vec_normalize.pkl")
 

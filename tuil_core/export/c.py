@@ -17,7 +17,7 @@ _HEADER = """\
 #include <math.h>
 #include <stdbool.h>
 
-/* Places in the array of features. */
+/* Indices in the array of features. */
 enum {{
 {features}
     {PREFIX}_FEATURES
@@ -46,7 +46,7 @@ def render(export: Export) -> str:
     features = [f"{upper}_X_{name}" for name in identifiers(schema.names, case=str.upper)]
     names = [f"{upper}_{name}" for name in identifiers((f"do_{name}" for name in actions.names), case=str.upper)]
     if actions.continuous:
-        declared = f"/* Places in the action. */\nenum {{ {', '.join(names)}, {upper}_ACTIONS }};"
+        declared = f"/* Indices in the action. */\nenum {{ {', '.join(names)}, {upper}_ACTIONS }};"
         result = f"float action[{upper}_ACTIONS]"
     else:
         declared = "\n".join(f"#define {name} ({value})" for name, value in zip(names, actions.values, strict=True))
@@ -90,10 +90,10 @@ def _float(value: float) -> str:
 
 def _with_jumps(tree: Tree, condition: Callable[[Test], str], answer: Callable[[Leaf], str]) -> Iterator[str]:
     """For a tree too deep to nest. A true test falls through, and a false one jumps."""
-    for place, node in enumerate(tree.nodes):
-        if place and tree.parents[place] != place - 1:
-            yield f"node_{place}:"
+    for index, node in enumerate(tree.nodes):
+        if index and tree.parents[index] != index - 1:
+            yield f"node_{index}:"
         if isinstance(node, Leaf):
             yield f"    {answer(node)} return true;"
         else:
-            yield f"    if (!({condition(node)})) goto node_{tree.children(place)[1]};"
+            yield f"    if (!({condition(node)})) goto node_{tree.children(index)[1]};"

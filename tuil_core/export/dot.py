@@ -15,13 +15,13 @@ def render(export: Export) -> str:
         '  node [shape=box, fontname="Helvetica"];',
         '  edge [fontname="Helvetica", fontsize=10];',
     ]
-    for place, node in enumerate(tree.nodes):
+    for index, node in enumerate(tree.nodes):
         text = label(node, tree.schema).translate(_ESCAPES)
         if isinstance(node, Leaf):
             fill = tint(tree.schema.actions, node.action)
-            lines.append(f'  n{place} [label="{text}", style="rounded,filled", fillcolor="{fill}"];')
+            lines.append(f'  n{index} [label="{text}", style="rounded,filled", fillcolor="{fill}"];')
         else:
-            true, false = tree.children(place)
-            lines.append(f'  n{place} [label="{text}"];')
-            lines.append(f'  n{place} -> n{true} [label=" yes"]; n{place} -> n{false} [label=" no"];')
+            true, false = tree.children(index)
+            lines.append(f'  n{index} [label="{text}"];')
+            lines.append(f'  n{index} -> n{true} [label=" yes"]; n{index} -> n{false} [label=" no"];')
     return "\n".join([*lines, "}", ""])

@@ -9,7 +9,7 @@ VERSION = 1
 
 def render(export: Export) -> str:
     tree, nodes = export.tree, export.tree.to_json()
-    for place, _ in tree.tests():
-        nodes[place]["true"], nodes[place]["false"] = tree.children(place)
+    for index, _ in tree.tests():
+        nodes[index]["true"], nodes[index]["false"] = tree.children(index)
     content = {"format": "tuil-tree", "version": VERSION, "title": export.title, "schema": tree.schema.to_json()}
     return json.dumps(content | {"nodes": nodes}, indent=1) + "\n"

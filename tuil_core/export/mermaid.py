@@ -12,14 +12,14 @@ _SPECIAL = re.compile(r"[^\w .,+=≤−·-]|(?<![^\W_])_|_(?![^\W_])")  # an und
 
 def render(export: Export) -> str:
     tree, lines = export.tree, ["flowchart TD"]
-    for place, node in enumerate(tree.nodes):
+    for index, node in enumerate(tree.nodes):
         text = _SPECIAL.sub(lambda found: f"#{ord(found[0])};", label(node, tree.schema))
         if isinstance(node, Leaf):
             lines += [
-                f'  n{place}(["{text}"])',
-                f"  style n{place} fill:{tint(tree.schema.actions, node.action)},color:#000",
+                f'  n{index}(["{text}"])',
+                f"  style n{index} fill:{tint(tree.schema.actions, node.action)},color:#000",
             ]
         else:
-            true, false = tree.children(place)
-            lines += [f'  n{place}["{text}"]', f"  n{place} -->|yes| n{true}", f"  n{place} -->|no| n{false}"]
+            true, false = tree.children(index)
+            lines += [f'  n{index}["{text}"]', f"  n{index} -->|yes| n{true}", f"  n{index} -->|no| n{false}"]
     return "\n".join([*lines, ""])

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tuil_core.errors import import_extra
+from tuil_core.base.errors import import_extra
 from tuil_core.export import Export
 from tuil_core.tree.forest import Forest
 

@@ -7,9 +7,9 @@ from decimal import ROUND_CEILING, Context
 
 import numpy as np
 
+from tuil_core.base.schema import Feature
 from tuil_core.export import Export
 from tuil_core.export.code import MOST_NESTED, identifiers, nested, weighted_sum
-from tuil_core.schema import Feature
 from tuil_core.tree import Leaf, Test, Tree
 
 _RESERVED = (*keyword.kwlist, *dir(builtins), "act", "array", "isfinite", "observation", "TITLE", "FEATURES", "NODES")
@@ -54,8 +54,8 @@ def render(export: Export) -> str:
         ]
     if tree.depth > MOST_NESTED:
         rows = (
-            f"    ({action(node)},)," if isinstance(node, Leaf) else f"    {(*node, *tree.children(place))!r},"
-            for place, node in enumerate(tree.nodes)
+            f"    ({action(node)},)," if isinstance(node, Leaf) else f"    {(*node, *tree.children(index))!r},"
+            for index, node in enumerate(tree.nodes)
         )
         reads = f"    features = [{', '.join(map(_read, schema.features))}]"
         lines += ["NODES = (  # too deep to nest: (terms, threshold, true, false) or (action,)", *rows, ")"]

@@ -1,21 +1,20 @@
 """An if-then rule for each leaf, with exact numbers. `tuil verify` reads this form."""
 
+from tuil_core.base.actions import ActionSpace
 from tuil_core.export import Export
-from tuil_core.schema import Actions
 from tuil_core.tree import Action
-from tuil_core.tree.region import leaf_regions, region_text
-from tuil_core.tree.text import exact
+from tuil_core.tree.text import exact, region_text
 
 
 def render(export: Export) -> str:
     schema, lines = export.tree.schema, []
-    for _, leaf, region in leaf_regions(export.tree):
+    for _, leaf, region in export.tree.leaf_regions():
         conditions, outcome = " and ".join(region_text(region, schema, exact)), _outcome(schema.actions, leaf.action)
         lines.append(f"if {conditions} then {outcome}\n" if conditions else f"always {outcome}\n")
     return "".join(lines)
 
 
-def _outcome(actions: Actions, action: Action) -> str:
+def _outcome(actions: ActionSpace, action: Action) -> str:
     if isinstance(action, int):
         return actions.describe(action)
     return " and ".join(f"{name} = {exact(value)}" for name, value in zip(actions.names, action, strict=True))

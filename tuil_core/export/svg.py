@@ -34,9 +34,9 @@ def render(export: Export) -> str:
     xs = [_GAP + x for x in centres(tree, widths, _GAP)]
     ys = [_GAP + depth * (tallest + _DROP) for depth in tree.depths]
     edges, answers, boxes, words = [], [], [], []
-    for place, _ in tree.tests():
-        start = f"M{xs[place]:.1f} {ys[place] + heights[place]}"
-        for child, answer, side in zip(tree.children(place), ("yes", "no"), (-14, 14), strict=True):
+    for index, _ in tree.tests():
+        start = f"M{xs[index]:.1f} {ys[index] + heights[index]}"
+        for child, answer, side in zip(tree.children(index), ("yes", "no"), (-14, 14), strict=True):
             edges.append(f'<path d="{start}V{ys[child] - _DROP // 2}H{xs[child]:.1f}V{ys[child]}"/>')
             answers.append(_text(answer, xs[child] + side, ys[child] - 6))
     for node, lines, x, y, width, height in zip(tree.nodes, texts, xs, ys, widths, heights, strict=True):

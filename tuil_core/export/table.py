@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
+from tuil_core.base.spreadsheet import to_csv
 from tuil_core.export import Export
-from tuil_core.spreadsheet import to_csv
 from tuil_core.tree import Test
-from tuil_core.tree.region import EVERYTHING, leaf_regions
+from tuil_core.tree.region import EVERYTHING
 from tuil_core.tree.text import exact, expression
 
 
@@ -18,10 +18,10 @@ def render(export: Export) -> str:
     rows: list[list[object]] = [
         ["leaf", *bounds, *(actions.names if actions.continuous else ("action", "action_value"))]
     ]
-    for place, leaf, region in leaf_regions(tree):
+    for index, leaf, region in tree.leaf_regions():
         limits = (limit for terms in sums for limit in region.get(terms, EVERYTHING))
         cells = [np.float32(limit) if math.isfinite(limit) else "" for limit in limits]
         action = leaf.action
         outcome = [actions.describe(action), action] if isinstance(action, int) else list(map(np.float32, action))
-        rows.append([place, *cells, *outcome])
+        rows.append([index, *cells, *outcome])
     return to_csv(rows)

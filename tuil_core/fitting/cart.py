@@ -1,25 +1,31 @@
 """scikit-learn's CART, and the way from its trees to ours."""
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
-from tuil_core.fitting.data import Dataset
-from tuil_core.schema import Array, Schema
-from tuil_core.tree import Leaf, Node, Test, Tree, float32_below
+from tuil_core.base.arrays import Array
+from tuil_core.base.dataset import Dataset
+from tuil_core.base.schema import Schema
+from tuil_core.tree import Leaf, Node, Test, Tree, TreeFamily, float32_below
 from tuil_core.tree.tree import MAX_DEPTH, MAX_NODES
 
 
 @dataclass(frozen=True)
 class Cart:
-    """Fits trees within these limits. They come out as CART grew them, before any simplification."""
+    """Fits single-feature trees within a family's limits, as CART grows them, before any simplification."""
 
-    schema: Schema
-    max_nodes: int | None = None
-    max_depth: int | None = None
+    family: TreeFamily
     criterion: str = "gini"
+
+    @property
+    def schema(self) -> Schema:
+        return self.family.schema
+
+    def of_size(self, nodes: int) -> Self:
+        return replace(self, family=self.family.of_size(nodes))
 
     def fit(self, data: Dataset, alpha: float = 0.0) -> Tree:
         if self._single_leaf:
@@ -39,19 +45,19 @@ class Cart:
         inputs = self._inputs(data, _scale(data.observations))
         path = np.unique(self._model(0.0, len(data)).cost_complexity_pruning_path(*inputs).ccp_alphas.clip(0))
         inside = np.sqrt(path[:-1] * path[1:])[::-1]  # between two steps, so that rounding cannot decide
-        places = np.geomspace(1, max(1, len(inside)), most).round().astype(int) - 1
-        return sorted({0.0, *inside[places[places < len(inside)]].tolist()})
+        indices = np.geomspace(1, max(1, len(inside)), most).round().astype(int) - 1
+        return sorted({0.0, *inside[indices[indices < len(inside)]].tolist()})
 
     @property
     def _single_leaf(self) -> bool:
-        return self.max_depth == 0 or (self.max_nodes or 3) < 3
+        return self.family.deepest == 0 or (self.family.max_nodes or 3) < 3
 
     def _model(self, alpha: float, rows: int) -> Any:
         from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-        most_nodes = self.max_nodes or (MAX_NODES if 2 * rows > MAX_NODES else None)
+        most_nodes = self.family.max_nodes or (MAX_NODES if 2 * rows > MAX_NODES else None)
         leaves = most_nodes and (most_nodes + 1) // 2
-        depth = min(self.max_depth or MAX_DEPTH, leaves - 1 if leaves else MAX_DEPTH)  # spares splits never kept
+        depth = min(self.family.deepest, leaves - 1 if leaves else MAX_DEPTH)  # spares splits never kept
         limits = {"max_depth": depth, "max_leaf_nodes": leaves, "ccp_alpha": alpha, "random_state": 0}
         if self.schema.actions.continuous:
             return DecisionTreeRegressor(**limits)
@@ -87,7 +93,7 @@ def from_estimator(model: Any, schema: Schema, scale: Array | None = None, class
             nodes.append(Test.on(features[index], float32_below(threshold)))
             waiting += (rights[index], lefts[index])
         elif schema.actions.continuous:
-            nodes.append(Leaf.of(np.clip(values[index, :, 0], schema.actions.low, schema.actions.high)))
+            nodes.append(Leaf.of(schema.actions.clip(values[index, :, 0])))
         else:
             nodes.append(Leaf.of((model.classes_ if classes is None else classes)[values[index, 0].argmax()]))
     return Tree(schema, tuple(nodes))

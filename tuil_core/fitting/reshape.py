@@ -5,30 +5,29 @@ from dataclasses import replace
 
 import numpy as np
 
+from tuil_core.base.arrays import Array
+from tuil_core.base.dataset import Dataset
 from tuil_core.fitting.cart import Cart
-from tuil_core.fitting.data import Dataset
 from tuil_core.fitting.tao import refine, total_loss
-from tuil_core.schema import Array
 from tuil_core.tree import Leaf, Test, Tree, float32_below
-from tuil_core.tree.tree import MAX_DEPTH
 
 _MOVES, _TRIED = 6, 3
 
 
-def extend(tree: Tree, data: Dataset, limits: Cart) -> Tree:
+def extend(tree: Tree, data: Dataset, cart: Cart) -> Tree:
     """Split the costliest leaves, one after another, up to the limits."""
-    stump, actions = replace(limits, max_nodes=3), tree.schema.actions
-    for _ in range(((limits.max_nodes or 0) - len(tree)) // 2):
+    stump, actions = cart.of_size(3), tree.schema.actions
+    for _ in range(((cart.family.max_nodes or 0) - len(tree)) // 2):
         leaves = tree.apply(data.observations)
         losses = np.bincount(leaves, data.losses(tree.act(data.observations), actions), len(tree))
-        losses[np.array(tree.depths) >= (limits.max_depth or MAX_DEPTH)] = 0
+        losses[np.array(tree.depths) >= cart.family.deepest] = 0
         if not losses.any():
             break
         tree = tree.with_subtree(worst := int(losses.argmax()), stump.fit(data.take(leaves == worst)).nodes)
     return tree
 
 
-def restructure(tree: Tree, data: Dataset, limits: Cart) -> Tree:
+def restructure(tree: Tree, data: Dataset, cart: Cart) -> Tree:
     """Trade the least useful test for a new one above any node, with a leaf on its other side, while that pays."""
     if tree.schema.actions.continuous or len(tree) < 3:
         return tree
@@ -36,10 +35,10 @@ def restructure(tree: Tree, data: Dataset, limits: Cart) -> Tree:
     order = np.argsort(data.observations.T, axis=1)
     for _ in range(_MOVES):
         grown = [new for _, new in sorted(_insertions(tree, data, order), key=lambda item: -item[0])[:_TRIED]]
-        trimmed = (new if len(new) <= (limits.max_nodes or 0) else _without_weakest(new, data) for new in grown)
-        legal = [new for new in trimmed if new.depth <= (limits.max_depth or MAX_DEPTH) and new != tree]
+        trimmed = (new if len(new) <= (cart.family.max_nodes or 0) else _without_weakest(new, data) for new in grown)
+        legal = [new for new in trimmed if cart.family.admits(new.nodes) and new != tree]
         best = min(legal, key=lambda new: total_loss(new, data), default=tree)
-        best = refine(best, data, oblique=False, passes=1)
+        best = refine(best, data, replace(cart.family, oblique=False), passes=1)
         if (lower := total_loss(best, data)) >= 0.998 * loss:
             break
         tree, loss = best, lower
@@ -53,7 +52,7 @@ def _insertions(tree: Tree, data: Dataset, order: Array) -> Iterator[tuple[float
     savings = np.ascontiguousarray((data.losses(tree.act(data.observations), schema.actions)[:, None] - data.costs).T)
     waiting = [(0, order)]
     while waiting:
-        place, rows = waiting.pop()
+        index, rows = waiting.pop()
         if rows.shape[1] < 2:
             continue
         best = (0.0, 0, 0.0, 0, 0)
@@ -66,11 +65,11 @@ def _insertions(tree: Tree, data: Dataset, order: Array) -> Iterator[tuple[float
                 best = max(best, (sides[side, action, cut], feature, pair.mean(dtype=np.float64), side, action))
         saved, feature, threshold, side, action = best
         if saved > 0:
-            branches = [(Leaf(schema.actions.values[action]),), tree.subtree(place)]
+            branches = [(Leaf(schema.actions.values[action]),), tree.subtree(index)]
             test = Test.on(feature, float32_below(threshold))
-            yield saved, tree.with_subtree(place, (test, *branches[side], *branches[1 - side]))
-        if isinstance(tree.nodes[place], Test):
-            true, false = tree.children(place)
+            yield saved, tree.with_subtree(index, (test, *branches[side], *branches[1 - side]))
+        if isinstance(tree.nodes[index], Test):
+            true, false = tree.children(index)
             left = leaves[rows] < false
             waiting += [(true, rows[left].reshape(len(rows), -1)), (false, rows[~left].reshape(len(rows), -1))]
 

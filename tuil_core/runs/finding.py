@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from tuil_core.errors import InputError, suggest
+from tuil_core.base.errors import InputError, suggest
 from tuil_core.runs.folder import HEAD, store
 from tuil_core.runs.receipts import listed_folders
 from tuil_core.runs.run import Run

@@ -4,8 +4,8 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from tuil_core import files
-from tuil_core.settings import Settings
+from tuil_core.base import files
+from tuil_core.base.settings import Settings
 
 FORMAT = 1
 HEAD, LOCK, SAMPLE, EPISODES, ROUNDS = "run.json", "training.lock", "sample.npz", "episodes.npz", "rounds"

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from tuil_core import files
-from tuil_core.settings import Settings
+from tuil_core.base import files
+from tuil_core.base.settings import Settings
 
 
 def receipt_of(path: Path, settings: Settings) -> Path:

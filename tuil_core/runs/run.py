@@ -9,17 +9,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 
-from tuil_core import files
-from tuil_core.errors import InputError, printable
-from tuil_core.fitting.data import Dataset
-from tuil_core.records import Episode, FrontierPoint, Result, Round, episodes_from_arrays
+from tuil_core.base import files
+from tuil_core.base.dataset import Dataset
+from tuil_core.base.errors import InputError, printable
+from tuil_core.base.schema import Schema
+from tuil_core.base.settings import Settings, names_code
 from tuil_core.runs.folder import EPISODES, FORMAT, HEAD, ROUNDS, SAMPLE, delete_run, is_locked, origin_of, round_file
 from tuil_core.runs.receipts import receipt_of, write_receipt
-from tuil_core.schema import Schema
-from tuil_core.settings import Settings, names_code
+from tuil_core.runs.records import Episode, FrontierPoint, Result, Round, episodes_from_arrays
 from tuil_core.tree import Tree
+from tuil_core.tree.space import StateSpace
 from tuil_core.tree.stats import NodeStats, node_stats
 
 _NAME = re.compile(r"\w[\w.+ -]{0,99}(?<![. ])")
@@ -39,7 +41,7 @@ class Run:
             self.settings = Settings.parse(head["settings"])
             self.env_name, self.expert_name = printable(head["env"]), printable(head["expert"]["name"])
             self.parent: str | None = head["parent"] and printable(head["parent"])
-            self.result: Result | None = head["result"] and Result.from_json(head["result"])
+            self.result: Result | None = msgspec.convert(head["result"], Result | None)
             self.status = printable(head["status"])
         if self.status == "running" and not is_locked(path):
             self.status = "interrupted"
@@ -122,6 +124,11 @@ class Run:
     def tree_of(self, number: int) -> Tree:
         """The tree of one round."""
         return self._round(round_file(self.path, number)).tree
+
+    @cached_property
+    def space(self) -> StateSpace:
+        states = [self.sample.observations] if len(self.sample) else [episode.observations for episode in self.episodes]
+        return StateSpace.around(self.schema, np.concatenate([self.schema.encode([]), *states]))
 
     def stats(self, tree: Tree | None = None) -> NodeStats:
         return node_stats(tree or self.tree, self.sample.observations, self.sample.labels, self.sample.weights)

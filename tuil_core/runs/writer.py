@@ -10,17 +10,17 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from tuil_core import files
-from tuil_core.errors import InputError
-from tuil_core.fitting.data import Dataset
-from tuil_core.records import Episode, Result, Round, episodes_to_arrays
+from tuil_core.base import files
+from tuil_core.base.dataset import Dataset
+from tuil_core.base.errors import InputError
+from tuil_core.base.schema import Schema
+from tuil_core.base.settings import SOURCES, Settings, names_code
+from tuil_core.base.version import __version__
 from tuil_core.runs.folder import EPISODES, FORMAT, HEAD, LOCK, SAMPLE, delete_run, origin_of, round_file, store
 from tuil_core.runs.receipts import write_receipt
+from tuil_core.runs.records import Episode, Result, Round, episodes_to_arrays
 from tuil_core.runs.run import Run
-from tuil_core.schema import Schema
-from tuil_core.settings import SOURCES, Settings, names_code
 from tuil_core.tree import Tree
-from tuil_core.version import __version__
 
 _SAMPLE_ROWS = 20_000
 

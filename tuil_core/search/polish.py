@@ -3,8 +3,9 @@
 import numpy as np
 from cmaes import CMA
 
-from tuil_core.schema import Array, Schema
-from tuil_core.search.contest import Contest
+from tuil_core.base.arrays import Array
+from tuil_core.base.schema import Schema
+from tuil_core.search.evaluator import Evaluator
 from tuil_core.tree import Leaf, Node, Nodes, Test, Tree, float32
 
 POPULATION = 24
@@ -21,20 +22,20 @@ class Numbers:
         self.count = 0
         tree = Tree(schema, nodes)
         leaves = tree.apply(states)
-        for place in sorted(range(len(nodes)), key=lambda place: tree.depths[place]):
-            node, here = nodes[place], states[tree.passes(place, leaves)].astype(np.float64)
+        for index in sorted(range(len(nodes)), key=lambda index: tree.depths[index]):
+            node, here = nodes[index], states[tree.passes(index, leaves)].astype(np.float64)
             if len(here) < 2 or self.count >= _MOST_NUMBERS:
                 continue
             if isinstance(node, Test):
-                self._add_test(place, node, here, schema, oblique)
+                self._add_test(index, node, here, schema, oblique)
             elif self.actions.continuous:
-                self._add(place, np.array(node.action), np.diag(self.actions.span), [])
+                self._add(index, np.array(node.action), np.diag(self.actions.span), [])
 
-    def _add(self, place: int, values: Array, basis: Array, features: list[int]) -> None:
-        self.parts.append((place, slice(self.count, self.count + len(basis)), values, basis, features))
+    def _add(self, index: int, values: Array, basis: Array, features: list[int]) -> None:
+        self.parts.append((index, slice(self.count, self.count + len(basis)), values, basis, features))
         self.count += len(basis)
 
-    def _add_test(self, place: int, test: Test, here: Array, schema: Schema, oblique: bool) -> None:
+    def _add_test(self, index: int, test: Test, here: Array, schema: Schema, oblique: bool) -> None:
         """The values are the weights and then the threshold. A weight turns the boundary about the states near it."""
         totals, spread, terms = test.total(here), here.std(axis=0), dict(test.terms)
         if not totals.std() or (not oblique and schema.features[test.terms[0][0]].integer):
@@ -45,35 +46,37 @@ class Numbers:
         turns = np.column_stack([np.eye(len(features)), pivot]) / np.where(spread > 0, spread, np.inf)[features, None]
         shift = np.eye(len(features) + 1)[-1:]
         basis = totals.std() * (np.vstack([turns, shift]) if oblique else shift)
-        self._add(place, np.array([*(terms.get(feature, 0) for feature in features), test.threshold]), basis, features)
+        self._add(index, np.array([*(terms.get(feature, 0) for feature in features), test.threshold]), basis, features)
 
     def tree(self, offsets: Array) -> Nodes:
         nodes: list[Node] = list(self.nodes)
-        for place, own, values, basis, features in self.parts:
+        for index, own, values, basis, features in self.parts:
             moved = values + offsets[own] @ basis
             if features:
                 *weights, threshold = moved.astype(np.float32).tolist()
                 terms = tuple(term for term in zip(features, weights, strict=True) if term[1])
-                nodes[place] = Test(terms, float32(threshold))
+                nodes[index] = Test(terms, float32(threshold))
             else:
-                nodes[place] = Leaf.of(np.minimum(np.maximum(moved, self.actions.low), self.actions.high))
+                nodes[index] = Leaf.of(self.actions.clip(moved))
         return tuple(nodes)
 
 
 def polish(
-    contest: Contest, trees: list[Nodes], states: Array, episodes: int, step: float, oblique: bool
+    evaluator: Evaluator, trees: list[Nodes], states: Array, episodes: int, step: float, oblique: bool
 ) -> list[Nodes]:
     """A tuned twin of each tree that has numbers to tune. `step` is the first step size, in spreads."""
-    tunable = [numbers for tree in trees if (numbers := Numbers(contest.schema, tree, states, oblique=oblique)).count]
-    seeds = contest.rng.integers(2**31, size=len(tunable)).tolist()
+    tunable = [numbers for tree in trees if (numbers := Numbers(evaluator.schema, tree, states, oblique=oblique)).count]
+    seeds = evaluator.rng.integers(2**31, size=len(tunable)).tolist()
     searches = [
         CMA(np.zeros(max(2, numbers.count)), step, seed=seed, population_size=POPULATION)
         for numbers, seed in zip(tunable, seeds, strict=True)
     ]
-    while searches and not contest.exhausted and not any(search.should_stop() for search in searches):
+    while searches and not evaluator.exhausted and not any(search.should_stop() for search in searches):
         asked = [[search.ask() for _ in range(POPULATION)] for search in searches]
-        tried = [numbers.tree(offsets) for numbers, field in zip(tunable, asked, strict=True) for offsets in field]
-        losses = -contest.returns(tried, episodes, hasty=True).mean(axis=1).reshape(len(searches), POPULATION)
-        for search, field, row in zip(searches, asked, losses, strict=True):
-            search.tell(list(zip(field, row.tolist(), strict=True)))
+        tried = [
+            numbers.tree(offsets) for numbers, population in zip(tunable, asked, strict=True) for offsets in population
+        ]
+        losses = -evaluator.returns(tried, episodes, hasty=True).mean(axis=1).reshape(len(searches), POPULATION)
+        for search, population, row in zip(searches, asked, losses, strict=True):
+            search.tell(list(zip(population, row.tolist(), strict=True)))
     return [numbers.tree(search.mean) for numbers, search in zip(tunable, searches, strict=True)]

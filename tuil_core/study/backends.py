@@ -1,62 +1,52 @@
 """Where cells run: on this machine's cores, or on a Dask cluster. Only a few results are held at a time."""
 
-import os
-import warnings
-from collections.abc import Generator
-from concurrent.futures import BrokenExecutor
-from contextlib import closing
+from collections.abc import Generator, Iterator
+from concurrent.futures import BrokenExecutor, Future
 from itertools import islice
 from typing import Any
 
-from tuil_core.errors import InputError, WorkError, describe, import_extra
-from tuil_core.settings import SOURCES
+from tuil_core.base.errors import InputError, WorkError, describe, import_extra
+from tuil_core.base.processes import some_finished, start_processes
+from tuil_core.base.settings import SOURCES
 from tuil_core.study.cell import Folder, pack, train_cell
 from tuil_core.study.plan import Cell
-from tuil_core.workers import follow_parent
 
-Results = Generator[tuple[Cell, Folder | str], None, None]
+Trained = Generator[tuple[Cell, Folder | str], None, None]
 _DIED = "Its worker process died."
 
 
-def locally(cells: list[Cell], jobs: int | None) -> Results:
-    """After a worker dies, the cells that may have killed it run one at a time, and then the rest go on."""
-    import joblib
+def locally(cells: list[Cell], jobs: int | None) -> Trained:
+    """After a worker dies, the cells that were running go again one at a time, and then the rest go on."""
+    import loky
 
-    jobs, waiting = min(jobs or joblib.cpu_count(), max(1, len(cells))), dict(enumerate(cells))
-    suspects = 0
-    while waiting:
-        batch = dict(islice(waiting.items(), 1 if suspects else None))
-        try:
-            with closing(_in_pool(batch, jobs)) as results:
-                for place, result in results:
-                    yield waiting.pop(place), result
-        except BrokenExecutor:
-            if not suspects:
-                suspects = 1 + 2 * jobs
-            else:
-                yield waiting.pop(next(iter(batch))), _DIED
-        suspects = max(0, suspects - 1)
+    jobs, waiting = min(jobs or loky.cpu_count(), len(cells)), iter(cells)
+    if jobs <= 1:
+        yield from ((cell, train_cell(cell.values)) for cell in cells)
+    while jobs > 1 and (suspects := (yield from _until_a_death(waiting, jobs))):
+        for cell in suspects:
+            if (yield from _until_a_death(iter([cell]), 1)):
+                yield cell, _DIED
 
 
-def _in_pool(cells: dict[int, Cell], jobs: int) -> Generator[tuple[int, Folder | str], None, None]:
-    from joblib import Parallel, delayed
-
-    starting = {"initializer": follow_parent, "initargs": (os.getpid(),)} if jobs > 1 else {}
-    pool = Parallel(jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None, **starting)
-    results = pool(delayed(_numbered)(place, cell.values) for place, cell in cells.items())
+def _until_a_death(cells: Iterator[Cell], jobs: int) -> Generator[tuple[Cell, Folder | str], None, list[Cell]]:
+    """Gives the cells that were lost, if a worker died."""
+    processes, running, waiting = start_processes(jobs), dict[Future[Any], Cell](), list[Cell]()
     try:
-        for result in results:  # noqa: UP028  # `yield from` would close them outside the filter
-            yield result
+        while (waiting := list(islice(cells, 2 * jobs - len(running)))) or running:
+            while waiting:
+                running[processes.submit(train_cell, waiting[0].values)] = waiting[0]
+                del waiting[0]
+            for future in some_finished(running):
+                yield running[future], future.result()
+                del running[future]
+    except BrokenExecutor:
+        pass
     finally:
-        with warnings.catch_warnings(action="ignore"):  # joblib warns of the work that a stop cancels
-            results.close()
+        processes.shutdown(kill_workers=True)
+    return [*running.values(), *waiting]
 
 
-def _numbered(place: int, values: dict[str, Any]) -> tuple[int, Folder | str]:
-    return place, train_cell(values)
-
-
-def on_cluster(cells: list[Cell], address: str) -> Results:
+def on_cluster(cells: list[Cell], address: str) -> Trained:
     """Dask runs a lost worker's cells again. Each set of input files is sent once."""
     distributed = import_extra("distributed", "dask", "--cluster")
     try:
@@ -67,14 +57,14 @@ def on_cluster(cells: list[Cell], address: str) -> Results:
     with client:
         running, waiting = distributed.as_completed(loop=client.loop), iter(cells)
         owners: dict[str, Cell] = {}
-        luggage: dict[str, Any] = {}
+        input_files: dict[str, Any] = {}
 
         def top_up() -> None:
             room = 4 + 2 * sum(client.nthreads().values()) - len(owners)
             for cell in islice(waiting, max(0, room)):
-                if (key := repr([cell.values.get(name) for name in SOURCES])) not in luggage:
-                    luggage[key] = client.submit(_Sealed.open, _Sealed(pack(cell.values)), pure=False)
-                running.add(future := client.submit(_train_sealed, _Sealed(cell.values), luggage[key], pure=False))
+                if (key := repr([cell.values.get(name) for name in SOURCES])) not in input_files:
+                    input_files[key] = client.submit(_Sealed.open, _Sealed(pack(cell.values)), pure=False)
+                running.add(future := client.submit(_train_sealed, _Sealed(cell.values), input_files[key], pure=False))
                 owners[future.key] = cell
 
         try:
@@ -97,5 +87,5 @@ class _Sealed:
         return self.value
 
 
-def _train_sealed(values: _Sealed, luggage: Any) -> Folder | str:
-    return train_cell(values.value, luggage)
+def _train_sealed(values: _Sealed, input_files: Any) -> Folder | str:
+    return train_cell(values.value, input_files)

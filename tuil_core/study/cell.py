@@ -7,42 +7,42 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from tuil_core import files
-from tuil_core.errors import TuilError, describe
-from tuil_core.settings import Settings
+from tuil_core.base import files
+from tuil_core.base.errors import TuilError, describe
+from tuil_core.base.progress import drain
+from tuil_core.base.settings import Settings
 from tuil_core.study.plan import input_files
-from tuil_core.task import drain
-from tuil_core.training import train_events
+from tuil_core.workflows.train import train_events
 
 Folder = dict[str, bytes]  # contents by relative path
-Luggage = tuple[dict[str, str], Folder]  # each source setting with its file's relative path, and the files
+InputFiles = tuple[dict[str, str], Folder]  # each source setting with its file's relative path, and the files
 
 
-def pack(values: dict[str, Any]) -> Luggage:
+def pack(values: dict[str, Any]) -> InputFiles:
     """A run's input files, each under a folder that keeps its own folder's name."""
     sources, contents, paths = dict[str, str](), dict[str, bytes](), input_files(values)
     for name, path in paths.items():
-        place = f"{name}/{path.parent.name or 'root'}/{path.name}"
+        index = f"{name}/{path.parent.name or 'root'}/{path.name}"
         if name == "statistics":
-            place = f"{sources['expert'].rpartition('/')[0]}/vecnormalize.pkl"
+            index = f"{sources['expert'].rpartition('/')[0]}/vecnormalize.pkl"
         else:
-            sources[name] = place + values[name].removeprefix(str(path))
+            sources[name] = index + values[name].removeprefix(str(path))
         with files.reading(path, "input"):
             contents |= {
-                Path(place, file.relative_to(path)).as_posix(): file.read_bytes() for file in files.within(path)
+                Path(index, file.relative_to(path)).as_posix(): file.read_bytes() for file in files.within(path)
             }
     return sources, contents
 
 
-def train_cell(values: dict[str, Any], luggage: Luggage | None = None) -> Folder | str:
+def train_cell(values: dict[str, Any], sent: InputFiles | None = None) -> Folder | str:
     """The run's files, or the reason why there are none."""
     importlib.import_module("sklearn.tree")  # before the clock starts, so that a worker's first run costs no more
     try:
         with tempfile.TemporaryDirectory(prefix="tuil-") as scratch:
-            out, (sources, contents) = Path(scratch, "run"), luggage or ({}, {})
+            out, (sources, contents) = Path(scratch, "run"), sent or ({}, {})
             for name, content in contents.items():
                 files.write_bytes(Path(scratch, name), content)
-            moved: dict[str, Any] = {name: str(Path(scratch, place)) for name, place in sources.items()}
+            moved: dict[str, Any] = {name: str(Path(scratch, index)) for name, index in sources.items()}
             with closing(train_events(replace(Settings(**values | moved), jobs=1), out, listed=False)) as events:
                 drain(events)
             return {file.relative_to(out).as_posix(): file.read_bytes() for file in files.within(out)}

@@ -3,12 +3,9 @@
 import json
 import re
 from collections.abc import Callable
-from pathlib import Path
 
-from tuil_core import files
-from tuil_core.errors import InputError
-from tuil_core.spreadsheet import to_csv
-from tuil_core.study.report import Report
+from tuil_core.base.spreadsheet import to_csv
+from tuil_core.study.results import Results
 from tuil_core.study.tables import notes, tables
 
 _LATEX = str.maketrans(
@@ -18,7 +15,7 @@ _LATEX = str.maketrans(
 )
 
 
-def to_markdown(report: Report) -> str:
+def to_markdown(report: Results) -> str:
     def text(cell: str) -> str:
         return re.sub(r"([\\`*\[\]<>|&#~$!]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", " ".join(cell.split()))
 
@@ -30,7 +27,7 @@ def to_markdown(report: Report) -> str:
     return "\n".join([*lines, "\n\n".join(map(text, notes(report))), ""])
 
 
-def to_latex(report: Report) -> str:
+def to_latex(report: Results) -> str:
     def row(cells: list[str]) -> str:
         return " & ".join(re.sub(r"(?<![\w=])-(?=\d)", "$-$", cell.translate(_LATEX)) for cell in cells) + r" \\"
 
@@ -48,32 +45,21 @@ def to_latex(report: Report) -> str:
     return "\n".join([*lines, *(f"% {' '.join(note.split())}" for note in notes(report)), ""])
 
 
-def _to_csv(report: Report) -> str:
+def _to_csv(report: Results) -> str:
     rows = report.summaries()
     return to_csv([rows[0], *(row.values() for row in rows)])
 
 
-def _to_html(report: Report) -> str:
+def _to_html(report: Results) -> str:
     from tuil_core.study.page import to_html
 
     return to_html(report)
 
 
-WRITERS: dict[str, Callable[[Report], str]] = {
+WRITERS: dict[str, Callable[[Results], str]] = {
     ".html": _to_html,
     ".md": to_markdown,
     ".tex": to_latex,
     ".csv": _to_csv,
     ".json": lambda report: json.dumps(report.to_json(), indent=1) + "\n",
 }
-
-
-def check_report_path(path: Path, *, overwrite: bool) -> None:
-    if path.suffix.lower() not in WRITERS:
-        raise InputError(f"A report cannot be saved as {path.name}.", f"End its name with {', '.join(WRITERS)}.")
-    files.check_output(path, overwrite=overwrite)
-
-
-def save_report(report: Report, path: Path, *, overwrite: bool) -> None:
-    check_report_path(path, overwrite=overwrite)
-    files.write_output(path, WRITERS[path.suffix.lower()](report).encode(), overwrite=overwrite)

@@ -12,9 +12,9 @@ from matplotlib.ticker import MaxNLocator
 
 from tuil_core.export import Export
 from tuil_core.export.palette import COLOURS
-from tuil_core.records import level
 from tuil_core.runs import Run
-from tuil_core.study.report import Report, Row
+from tuil_core.runs.records import level
+from tuil_core.study.results import Results, Row
 from tuil_core.study.tables import Table, notes, tables
 
 _MOST_DRAWN, _MOST_SEEDS_READ, _LARGEST_TREE = 16, 20, 127
@@ -29,7 +29,7 @@ figure { margin: 0; padding: .5rem; border: 1px solid #ddd; border-radius: 6px }
 """
 
 
-def to_html(report: Report) -> str:
+def to_html(report: Results) -> str:
     parts = [f"<h1>{escape(report.title)}</h1>", *(f'<p class="note">{escape(note)}</p>' for note in notes(report))]
     for table, rows in zip(tables(report), report.tasks.values(), strict=True):
         parts += [f"<h2>{escape(table.title)}</h2>", _table(table), f"<p>{escape(table.conclusion)}</p>"]

@@ -10,13 +10,14 @@ from itertools import product
 from pathlib import Path
 from typing import Any, Self
 
-from tuil_core import files
-from tuil_core.errors import InputError, printable, suggest
+from tuil_core.base import files
+from tuil_core.base.errors import InputError, printable, suggest
+from tuil_core.base.options import parse_whole, to_text
+from tuil_core.base.settings import OPTIONS, SOURCES, Settings, is_object, parse_values, relative_to
+from tuil_core.base.usercode import split_reference
+from tuil_core.base.version import __version__
 from tuil_core.experts.vecnormalize import find_statistics
-from tuil_core.options import parse_whole, to_text
-from tuil_core.settings import OPTIONS, SOURCES, Settings, is_object, parse_values, relative_to
-from tuil_core.usercode import split_reference
-from tuil_core.version import __version__
+from tuil_core.workflows.configure import resolve
 
 MAX_RUNS = 100_000
 TASK = (*SOURCES, "env_args", "max_steps")  # runs that agree on these can be ranked against each other
@@ -67,7 +68,7 @@ class Plan:
         if any("seed" in row for row in rows):
             raise InputError("A study sets each run's seed itself.", "Use seeds = 5, or seeds = [0, 1, 2].", "seeds")
         for row in rows:
-            Settings(**row).resolved()
+            resolve(Settings(**row))
         numbers = range(seeds) if isinstance(seeds, int) else (Settings.parse({"seed": seed}).seed for seed in seeds)
         return cls(printable(title), rows, list(dict.fromkeys(numbers)), paper)
 
@@ -98,7 +99,7 @@ class Plan:
         cells = {}
         for row, plain in zip(rows, stored, strict=True):
             task = _label(plain, of_task, short)
-            variant = _label({"algo": Settings(**row).resolved().algo} | plain, of_variant, short)
+            variant = _label({"algo": resolve(Settings(**row)).algo} | plain, of_variant, short)
             facts = [__version__, plain, [digests[path] for path in input_files(row).values()]]
             digest = hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:10]
             stem = files.slug(f"{task[:30]} {variant[:30]}", 61)

@@ -5,18 +5,20 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from tuil_core.settings import ALGORITHMS, PAPER, Settings, parse_value, read_config
-from tuil_core.study.paper import ALGORITHMS as PAPER_ALGORITHMS
+from tuil_core.algorithms import ALGORITHMS, Algorithm
+from tuil_core.base.settings import Settings, parse_value, read_config
+from tuil_core.study import paper
 from tuil_core.study.plan import Plan
 from tuil_core.study.report import Report
 from tuil_core.study.runner import complete, study_events
+from tuil_core.workflows.configure import PAPER
 
 _Path = str | PathLike[str]
 _Seeds = int | Sequence[int]
 
 
 def paper_plan(seeds: _Seeds = 5) -> Plan:
-    grid = {"env": list(PAPER), "algo": [*PAPER_ALGORITHMS, "hybrid"]}
+    grid = {"env": list(PAPER), "algo": [*paper.ALGORITHMS, "hybrid"]}
     return Plan.of("The paper, reproduced", [{"preset": "paper"}], grid, seeds, paper=True)
 
 
@@ -25,11 +27,16 @@ def comparison_plan(settings: dict[str, Any], algos: str | Sequence[str] = (), s
     settings = {name: value for name, value in settings.items() if value is not None}
     settings = (read_config(Path(config)) if (config := settings.pop("config", None)) else {}) | settings
     given = Settings.parse(settings)
-    usable = [algo for algo in (*ALGORITHMS[1:], "auto") if algo != "auto" or not given.preset]
-    usable = (["bc", "gail"] if given.env else ["bc"]) if given.demos else usable
+    usable = [algo for algo in sorted(ALGORITHMS, key=lambda name: name == "auto") if _suits(ALGORITHMS[algo], given)]
     chosen = list(parse_value("feature_names", algos) or usable) if algos else usable
     task = Path(given.to_json()["env"] or given.demos or "").name
     return Plan.of(f"Algorithms on {task}", [settings], {"algo": chosen}, seeds)
+
+
+def _suits(algorithm: Algorithm, given: Settings) -> bool:
+    if given.demos:
+        return algorithm.takes_demos and (given.env is not None or not algorithm.needs_env)
+    return not given.preset or "preset" in algorithm.settings
 
 
 def _run(plan: Plan, out: _Path | None, jobs: int | None, cluster: str | None) -> Report:

@@ -5,14 +5,16 @@ from collections.abc import Generator
 from contextlib import closing
 from pathlib import Path
 
-from tuil_core import files
-from tuil_core.errors import InputError
+from tuil_core.base import files
+from tuil_core.base.errors import InputError
+from tuil_core.base.settings import Settings, parse_value
 from tuil_core.runs import Run
 from tuil_core.runs.writer import adopt_run
-from tuil_core.settings import Settings, parse_value
 from tuil_core.study.backends import locally, on_cluster
 from tuil_core.study.plan import Cell, Plan
-from tuil_core.study.report import Outcome, Report
+from tuil_core.study.report import Report
+from tuil_core.study.results import Outcome
+from tuil_core.workflows.configure import resolve
 
 
 def study_events(
@@ -36,7 +38,7 @@ def study_events(
             if isinstance(result, str):
                 yield Outcome(cell.task, cell.variant, cell.seed, error=result)
             else:
-                yield _outcome(cell, adopt_run(result, folder / cell.name, Settings(**cell.values).resolved()))
+                yield _outcome(cell, adopt_run(result, folder / cell.name, resolve(Settings(**cell.values))))
 
 
 def _outcome(cell: Cell, run: Run, *, resumed: bool = False) -> Outcome:

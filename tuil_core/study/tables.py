@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from tuil_core.study import paper
-from tuil_core.study.report import Report, Row
+from tuil_core.study.results import Results, Row
 
 METHOD = (
     "Return is the mean over seeds, ± the mean SD over test episodes. The interval is a 95% bootstrap across seeds. "
@@ -20,12 +20,12 @@ class Table:
     conclusion: str
 
 
-def header(report: Report) -> list[str]:
+def header(report: Results) -> list[str]:
     extra = ["paper", "its nodes", "ours is"] if report.with_paper else ["agree", "queries", "steps", "secs"]
     return ["algorithm", "return", "95% interval", "nodes", *extra]
 
 
-def tables(report: Report) -> list[Table]:
+def tables(report: Results) -> list[Table]:
     """One for each task, with the expert in its last row."""
     names, result = header(report), []
     for task, rows in report.tasks.items():
@@ -37,12 +37,12 @@ def tables(report: Report) -> list[Table]:
     return result
 
 
-def notes(report: Report) -> list[str]:
+def notes(report: Results) -> list[str]:
     failures = [f"Failed: {f.task}, {f.variant}, seed {f.seed}. {f.error}" for f in report.failures]
     return [METHOD, *([paper.NOTE] if report.with_paper else ()), *failures]
 
 
-def row_cells(report: Report, row: Row) -> list[str]:
+def row_cells(report: Results, row: Row) -> list[str]:
     partial = f" ({len(row.runs)}/{row.planned})" if len(row.runs) < row.planned else ""
     form = ".1f" if row.measure == "mean_return" and abs(row.mean("mean_return") or 0) >= 10 else ".3f"
     interval = f"{row.interval[0]:{form}} to {row.interval[1]:{form}}" if row.interval else ""

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from tuil_core.schema import Actions, Array
+from tuil_core.base.actions import ActionSpace
+from tuil_core.base.arrays import Array
 from tuil_core.tree.nodes import Leaf, Node, node_depths, subtree_ends
 
 _CHECK_EVERY = 8  # levels between checks for observations that have reached a leaf
@@ -15,7 +16,7 @@ _CHECK_EVERY = 8  # levels between checks for observations that have reached a l
 class Forest:
     """Nodes of all the trees, end to end. A leaf is its own child, so extra levels change nothing."""
 
-    def __init__(self, trees: Sequence[Sequence[Node]], actions: Actions) -> None:
+    def __init__(self, trees: Sequence[Sequence[Node]], actions: ActionSpace) -> None:
         nodes = [node for tree in trees for node in tree]
         ends = subtree_ends(nodes)
         tests = [(index, node) for index, node in enumerate(nodes) if not isinstance(node, Leaf)]
@@ -55,9 +56,9 @@ class Forest:
                 nodes, rows = nodes[moving], rows[moving]
             total: Any = 0.0
             for term, features in enumerate(self.features):
-                places = features.take(nodes) * count if offsets is None else offsets[term].take(nodes)
-                places += rows
-                values = flat.take(places)
+                indices = features.take(nodes) * count if offsets is None else offsets[term].take(nodes)
+                indices += rows
+                values = flat.take(indices)
                 total = total + values * self.weights[term].take(nodes) if self.weighted else values
             nodes = self.children.take(nodes + nodes + (total > self.thresholds.take(nodes)))
         if self.depth <= _CHECK_EVERY:

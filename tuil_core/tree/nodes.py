@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from tuil_core.schema import Array
+from tuil_core.base.arrays import Array
 
 Action = int | tuple[float, ...]
 Terms = tuple[tuple[int, float], ...]

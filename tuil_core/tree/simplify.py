@@ -1,11 +1,10 @@
 """Lossless simplification: the result takes the same action on every input."""
 
-import math
 from collections.abc import Sequence
 
-from tuil_core.tree.nodes import Leaf, Node, Nodes, Terms, Test, subtree_ends
+from tuil_core.tree.nodes import Leaf, Node, Nodes, Test, subtree_ends
+from tuil_core.tree.region import Region, branches, side
 
-_Ranges = dict[Terms, tuple[float, float]]  # a test's terms -> (above, at most)
 _LARGEST_COMPARED = 31  # nodes in a subtree that may stand in for its sibling
 
 
@@ -17,26 +16,15 @@ def simplify(nodes: Sequence[Node]) -> Nodes:
     return result
 
 
-def _restrict(nodes: Sequence[Node], known: _Ranges) -> Nodes:
-    """The tree as it acts within known ranges."""
-    ends = subtree_ends(nodes)
-    kept: list[Node] = []
-    waiting = [(0, known)]
+def _restrict(nodes: Sequence[Node], within: Region) -> Nodes:
+    """The tree as it acts within a region."""
+    ends, kept, waiting = subtree_ends(nodes), list[Node](), [(0, within)]
     while waiting:
-        index, ranges = waiting.pop()
-        node = nodes[index]
-        if isinstance(node, Leaf):
+        index, region = waiting.pop()
+        outcomes = branches(region, node) if isinstance(node := nodes[index], Test) else []
+        if len(outcomes) != 1:
             kept.append(node)
-            continue
-        low, high = ranges.get(node.terms, (-math.inf, math.inf))
-        if high <= node.threshold:
-            waiting.append((index + 1, ranges))
-        elif low >= node.threshold:
-            waiting.append((ends[index + 1], ranges))
-        else:
-            kept.append(node)
-            waiting.append((ends[index + 1], ranges | {node.terms: (node.threshold, high)}))
-            waiting.append((index + 1, ranges | {node.terms: (low, node.threshold)}))
+        waiting += [(index + 1 if holds else ends[index + 1], part) for holds, part in outcomes]
     return tuple(kept)
 
 
@@ -50,9 +38,8 @@ def _merge(nodes: Nodes) -> Nodes:
 def _join(test: Test, true: Nodes, false: Nodes) -> Nodes:
     if true == false:
         return true
-    sides = ((false, true, (-math.inf, test.threshold)), (true, false, (test.threshold, math.inf)))
-    for keep, drop, dropped_range in sides:
+    for keep, drop, holds in ((false, true, True), (true, false, False)):
         comparable = len(drop) < len(keep) <= _LARGEST_COMPARED and any(node[0] == test.terms for node in keep)
-        if comparable and _restrict(keep, {test.terms: dropped_range}) == drop:
+        if comparable and _restrict(keep, side(test, holds)) == drop:
             return keep
     return (test, *true, *false)

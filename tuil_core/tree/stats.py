@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tuil_core.schema import Array
+from tuil_core.base.arrays import Array
 from tuil_core.tree.nodes import Action, Leaf
 from tuil_core.tree.tree import Tree
 
@@ -28,7 +28,7 @@ class NodeStats:
         below = self.tree.subtree(node)
         if len(below) == 1 or not self.count[node]:
             return next(item.action for item in below if isinstance(item, Leaf))
-        return Leaf.of(self.mix[node]).action if actions.continuous else actions.values[int(self.mix[node].argmax())]
+        return Leaf.of(self.mix[node] if actions.continuous else actions.values[self.mix[node].argmax()]).action
 
 
 def node_stats(tree: Tree, observations: Array, labels: Array, weights: Array | None = None) -> NodeStats:

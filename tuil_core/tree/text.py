@@ -1,12 +1,15 @@
 """Tests and values in words. Numbers are rounded only so far that a shown test keeps its outcome."""
 
+import math
 import re
 from collections.abc import Callable
 
 import numpy as np
 
-from tuil_core.schema import Array, Feature, Schema
-from tuil_core.tree.nodes import Leaf, Node, Test
+from tuil_core.base.arrays import Array
+from tuil_core.base.schema import Feature, Schema
+from tuil_core.tree.nodes import Leaf, Node, Terms, Test
+from tuil_core.tree.region import Region
 
 DIGITS = 4
 
@@ -27,8 +30,8 @@ def exact(value: float) -> str:
 
 def apart(value: float, threshold: float, digits: int = DIGITS) -> tuple[str, str]:
     """Both numbers, with as many digits as it takes for the shown ones to compare as the real ones do."""
-    for places in range(digits, 18):
-        shown = number(value, places), number(threshold, places)
+    for indices in range(digits, 18):
+        shown = number(value, indices), number(threshold, indices)
         if (float(shown[0]) <= float(shown[1])) == (value <= threshold):
             break
     return shown
@@ -80,3 +83,24 @@ def broken(text: str, room: int, length: Callable[[str], int] = len) -> list[str
 
 def label(node: Node, schema: Schema) -> str:
     return schema.actions.describe(node.action) if isinstance(node, Leaf) else predicate(node, schema)
+
+
+def range_text(terms: Terms, bounds: tuple[float, float], schema: Schema, show: Callable[[float], str] = number) -> str:
+    """Such as `-0.1 < pole_angle ≤ 0.2`, `row = 2` or `passenger is red or green`."""
+    test, (above, at_most) = Test(terms, 0), bounds
+    name = expression(test, schema, show)
+    if test.feature is not None and (feature := schema.features[test.feature]).integer:
+        if allowed := [label for value, label in enumerate(feature.labels) if above < value <= at_most]:
+            return f"{name} is {' or '.join(allowed)}"
+        low, high = max(above, feature.low - 1), min(at_most, feature.high)
+        if math.isfinite(low) and math.isfinite(high) and math.floor(high) - math.floor(low) == 1:
+            return f"{name} = {math.floor(high)}"
+    if above == -math.inf:
+        return f"{name} ≤ {show(at_most)}"
+    if at_most == math.inf:
+        return f"{name} > {show(above)}"
+    return f"{show(above)} < {name} ≤ {show(at_most)}"
+
+
+def region_text(region: Region, schema: Schema, show: Callable[[float], str] = number) -> list[str]:
+    return [range_text(terms, bounds, schema, show) for terms, bounds in region.items()]

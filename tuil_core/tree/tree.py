@@ -8,10 +8,13 @@ from typing import Any, Self, overload
 
 import numpy as np
 
-from tuil_core.errors import InputError, describe
-from tuil_core.schema import FLOAT32_MAX, Array, Schema
+from tuil_core.base.arrays import FLOAT32_MAX, Array
+from tuil_core.base.errors import InputError, describe
+from tuil_core.base.policy import Policy, Step
+from tuil_core.base.schema import Schema
 from tuil_core.tree.forest import Forest
 from tuil_core.tree.nodes import Leaf, Node, Nodes, Test, float32, node_depths, subtree_ends
+from tuil_core.tree.region import Region, branches, intersection, side
 from tuil_core.tree.simplify import simplify
 
 MAX_NODES = 100_001
@@ -19,8 +22,8 @@ MAX_DEPTH = 1_000
 
 
 @dataclass(frozen=True)
-class Tree:
-    """`nodes` are in preorder, and a node's id is its place there. `len(tree)` counts tests plus leaves."""
+class Tree(Policy):
+    """`nodes` are in preorder, and a node's id is its index there. `len(tree)` counts tests plus leaves."""
 
     schema: Schema
     nodes: Nodes
@@ -82,6 +85,20 @@ class Tree:
         steps = zip((self.nodes[above] for above in path), path, path[1:], strict=False)
         return [(test, below == above + 1) for test, above, below in steps if isinstance(test, Test)]
 
+    def region(self, node: int) -> Region:
+        """The states that reach a node."""
+        return intersection(*(side(test, holds) for test, holds in self.conditions(node)))
+
+    def leaf_regions(self, within: Region | None = None) -> Iterator[tuple[int, Leaf, Region]]:
+        """Each leaf with its region, less those whose ranges contradict each other."""
+        waiting = [(0, within or {})]
+        while waiting:
+            index, region = waiting.pop()
+            if isinstance(node := self.nodes[index], Leaf):
+                yield index, node, region
+            else:
+                waiting += [(self.children(index)[not holds], part) for holds, part in branches(region, node)]
+
     def apply(self, observations: Array) -> Array:
         """The leaf that each row of float32 features reaches."""
         return self._forest.leaves(observations, np.zeros(len(observations), dtype=np.intp))
@@ -98,8 +115,8 @@ class Tree:
         """Actions for rows of float32 features, unchecked."""
         return self._forest.act_first(observations)
 
-    def drive(self, observations: Array, episodes: Array, step: int) -> Array:
-        return self._forest.act_first(observations)
+    def choose(self, step: Step) -> Array:
+        return self._forest.act_first(step.observations)
 
     @overload
     def predict(self, observations: Any) -> Array: ...

@@ -8,7 +8,7 @@ from textual.screen import Screen
 from textual.widgets import Static
 
 from tuil.app.widgets.dialogs import Ask
-from tuil_core.errors import TuilError, printable
+from tuil_core.base.errors import TuilError, printable
 
 if TYPE_CHECKING:
     from tuil.app.main import TuilApp

@@ -18,8 +18,8 @@ from tuil.app.widgets.form import SettingsForm
 from tuil.app.widgets.pane import Pane
 from tuil.app.widgets.table import Table
 from tuil.views.style import FAINT, WARN, percent, plural, score
-from tuil_core.errors import TuilError, printable
-from tuil_core.options import parse_whole
+from tuil_core.base.errors import TuilError, printable
+from tuil_core.base.options import parse_whole
 from tuil_core.runs import load_run
 from tuil_core.study import presets
 from tuil_core.study.plan import Plan

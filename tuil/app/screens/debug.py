@@ -18,16 +18,17 @@ from tuil.app.widgets.field import Field
 from tuil.app.widgets.what_if import WhatIf
 from tuil.views.style import FAINT, GOOD, WARN, percent, score
 from tuil.views.summary import score_lines
-from tuil_core.analysis.debugger import Debugger
-from tuil_core.analysis.evaluation import RANKS, evaluate
-from tuil_core.errors import InputError, TuilError
+from tuil_core.base.arrays import parse_numbers
+from tuil_core.base.errors import InputError, TuilError
+from tuil_core.base.options import parse_whole
+from tuil_core.explanation.playing import RANKS
 from tuil_core.export import FORMATS
-from tuil_core.exporting import export_tree
-from tuil_core.options import parse_whole
 from tuil_core.runs import Run
-from tuil_core.schema import parse_numbers
 from tuil_core.tree import Action, Test, Tree
 from tuil_core.tree.text import exact, expression
+from tuil_core.workflows.debug import Debugger
+from tuil_core.workflows.evaluate import evaluate
+from tuil_core.workflows.export import export_tree
 
 
 class DebugScreen(Stepper):
@@ -121,7 +122,7 @@ class DebugScreen(Stepper):
     def action_what_if(self) -> None:
         def connect() -> None:
             with suppress(TuilError):  # the path moves without the environment and the expert too
-                _ = self.debugger.task
+                _ = self.debugger.inputs
 
         self.attempt("Loading", connect, lambda _: self.app.push_screen(WhatIf(self.debugger, self.update)))
 

@@ -15,7 +15,7 @@ from tuil.app.screens.job_page import FIELD_KEYS, JobPage
 from tuil.app.widgets.field import Field
 from tuil.app.widgets.form import SettingsForm
 from tuil.app.widgets.progress import ProgressLine
-from tuil_core.errors import TuilError
+from tuil_core.base.errors import TuilError
 
 
 class FormPage(JobPage):

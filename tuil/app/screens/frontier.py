@@ -12,7 +12,7 @@ from tuil.app.widgets.table import Table
 from tuil.app.widgets.tree_view import TreeView
 from tuil.views.charts import frontier_chart
 from tuil.views.summary import FRONTIER_COLUMNS, frontier_cells, run_title
-from tuil_core.errors import TuilError
+from tuil_core.base.errors import TuilError
 from tuil_core.runs import Run
 
 

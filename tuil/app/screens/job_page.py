@@ -6,7 +6,7 @@ from textual.binding import Binding
 
 from tuil.app.job import Job
 from tuil.app.screens.base import Page
-from tuil_core.errors import TuilError
+from tuil_core.base.errors import TuilError
 
 FIELD_KEYS = [Binding("down", "app.focus_next", show=False), Binding("up", "app.focus_previous", show=False)]
 

@@ -11,7 +11,7 @@ from tuil.app.widgets.pane import Pane
 from tuil.app.widgets.tree_view import TreeView
 from tuil.views.charts import return_scale, reward_chart
 from tuil.views.summary import run_lines
-from tuil_core.errors import TuilError
+from tuil_core.base.errors import TuilError
 from tuil_core.runs import Run
 
 

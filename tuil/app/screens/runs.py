@@ -18,8 +18,10 @@ from tuil.app.widgets.table import Table
 from tuil.app.widgets.tree_view import TreeView
 from tuil.views.style import plural
 from tuil.views.summary import RUN_COLUMNS, run_cells, run_lines
-from tuil_core.errors import InputError, TuilError, printable
-from tuil_core.runs import Run, delete_run, scan_runs
+from tuil_core.base.errors import InputError, TuilError, printable
+from tuil_core.runs import Run, scan_runs
+from tuil_core.runs.folder import delete_run
+from tuil_core.workflows.configure import command_line
 
 _ORDERS: tuple[Callable[[Run], Any], ...] = (
     lambda run: run.name,
@@ -86,10 +88,10 @@ class RunsScreen(Page):
         for item, cells in rows.items():
             cells[0] = "● " * (self.marked is not None and _path(item) == self.marked.path) + cells[0]
         header = [
-            name + (" ▼" if self.reverse else " ▲") * (place == self.order) for place, name in enumerate(RUN_COLUMNS)
+            name + (" ▼" if self.reverse else " ▲") * (index == self.order) for index, name in enumerate(RUN_COLUMNS)
         ]
         self._columns = [
-            place for place in range(len(header)) if not narrow or place not in (1, 2) or place == self.order
+            index for index in range(len(header)) if not narrow or index not in (1, 2) or index == self.order
         ]
         self.table.fill(
             [header[n] for n in self._columns],
@@ -165,7 +167,7 @@ class RunsScreen(Page):
 
     def action_copy(self) -> None:
         if isinstance(run := self.chosen, Run):
-            self.app.copy_to_clipboard(line := run.settings.command_line())
+            self.app.copy_to_clipboard(line := command_line(run.settings))
             self.tell(f"Copied: {line}")
 
     def action_rename(self) -> None:

@@ -21,12 +21,12 @@ from tuil.views import inspect
 from tuil.views.scenes import has_scene, picture, scene
 from tuil.views.style import FAINT, WARN, score
 from tuil.views.summary import why_lines
-from tuil_core.analysis.debugger import Breakpoint, Debugger
-from tuil_core.errors import TuilError, WorkError, describe, printable
-from tuil_core.options import parse_whole
-from tuil_core.records import Episode
-from tuil_core.runs import Run
-from tuil_core.schema import Array
+from tuil_core.base.arrays import Array
+from tuil_core.base.errors import TuilError, WorkError, describe, printable
+from tuil_core.base.options import parse_whole
+from tuil_core.explanation.stepping import Breakpoint
+from tuil_core.runs import Episode, Run
+from tuil_core.workflows.debug import Debugger
 
 INSPECTORS = ("why", "node", "map", "importance", "rules")
 SPEEDS = (1, 2, 5, 10, 30, 60, 150, 600)  # steps a second
@@ -166,10 +166,8 @@ class Stepper(Page):
         return inspect.level_lines(debugger, width, height)
 
     def _render_frames(self) -> None:
-        from tuil_core.analysis.frames import frames
-
         if episode := self._frames[0]:
-            drawn = frames(self.run, episode)
+            drawn = self.debugger.frames(episode)
             if self._frames[0] is episode:
                 self._frames = (episode, drawn)
                 self.app.call_from_thread(self.update)
@@ -258,8 +256,8 @@ class Stepper(Page):
             self.tell("That does not happen in the rest of this episode.")
         self.update()
 
-    def action_inspect(self, place: int) -> None:
-        self.inspector = place if place >= 0 else (self.inspector + 1) % len(INSPECTORS)
+    def action_inspect(self, index: int) -> None:
+        self.inspector = index if index >= 0 else (self.inspector + 1) % len(INSPECTORS)
         zoomed = self.maximized in self.panes.values()
         for number, pane in enumerate(self.panes.values()):
             pane.set_class(number == self.inspector, "-chosen")

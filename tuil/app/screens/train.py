@@ -21,14 +21,14 @@ from tuil.app.widgets.tree_view import TreeView
 from tuil.views.charts import reward_chart
 from tuil.views.style import percent, plural, score
 from tuil.views.summary import error_lines, run_lines, score_lines
-from tuil_core.envs.catalog import SUGGESTED
-from tuil_core.errors import TuilError, printable
-from tuil_core.events import Progress, RoundFinished, Started
-from tuil_core.options import parse_whole
-from tuil_core.records import Round
-from tuil_core.runs import Run
-from tuil_core.scores import Score
-from tuil_core.settings import PAPER
+from tuil_core.base.errors import TuilError, printable
+from tuil_core.base.options import parse_whole
+from tuil_core.base.progress import Progress
+from tuil_core.base.statistics import Score
+from tuil_core.envs.builtin.catalog import SUGGESTED
+from tuil_core.runs import Round, Run
+from tuil_core.runs.events import RoundFinished, Started
+from tuil_core.workflows.configure import PAPER, command_line
 
 _PRESETS: dict[str, dict[str, str]] = {
     **{f"The paper: AggreVaTe on {env}": {"env": env, "algo": "aggrevate", "preset": "paper"} for env in PAPER},
@@ -78,7 +78,7 @@ class TrainScreen(FormPage):
 
     def _prepare(self) -> None:
         if self.job is None or self.job.finished:
-            self.job = Job("tuil_core.training", "sklearn.tree")
+            self.job = Job("tuil_core.workflows.train", "sklearn.tree")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         allowed = {"train": not self.busy, "record": not self.busy, "open": self.run is not None}
@@ -99,7 +99,7 @@ class TrainScreen(FormPage):
         self.chart.caption("")
         self.viewer.clear("")
         self.result.show_lines()
-        return self.launch("tuil_core.training:train_events", settings)
+        return self.launch("tuil_core.workflows.train:train_events", settings)
 
     def receive(self, events: list[Any]) -> None:
         for event in events:
@@ -166,7 +166,7 @@ class TrainScreen(FormPage):
 
     def action_copy(self) -> None:
         try:
-            line = self.form.settings().command_line()
+            line = command_line(self.form.settings())
         except TuilError as error:
             return self.fail(error)
         self.app.copy_to_clipboard(line)
@@ -175,7 +175,7 @@ class TrainScreen(FormPage):
     def action_record(self) -> None:
         def accept(values: dict[str, str]) -> Then:
             arguments = self.form.settings(), Path(values["file"]).expanduser(), parse_whole(values["episodes"])
-            return lambda: self.launch("tuil_core.recording:record_events", *arguments, overwrite=False)
+            return lambda: self.launch("tuil_core.workflows.record:record_events", *arguments, overwrite=False)
 
         fields = [Field("file", "file", "demos.csv"), Field("episodes", "episodes", "50")]
         self.app.push_screen(Ask("Record the expert", fields, accept, "The demos field reads this file.", "Record"))

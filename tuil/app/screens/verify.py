@@ -14,10 +14,10 @@ from tuil.app.screens.job_page import JobPage
 from tuil.app.widgets.field import Field
 from tuil.app.widgets.pane import Pane
 from tuil.views.summary import error_lines, run_title, verdict_lines
-from tuil_core.analysis.verify.verdict import Verdict
-from tuil_core.errors import TuilError
+from tuil_core.base.arrays import parse_numbers
+from tuil_core.base.errors import TuilError
 from tuil_core.runs import Run
-from tuil_core.schema import parse_numbers
+from tuil_core.verification.verdict import Verdict
 
 
 class VerifyScreen(JobPage):

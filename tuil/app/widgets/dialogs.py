@@ -14,7 +14,7 @@ from textual.screen import ModalScreen
 from textual.widgets import Button, Input, OptionList, Static
 
 from tuil.app.widgets.field import Field, Problem
-from tuil_core.errors import TuilError, printable
+from tuil_core.base.errors import TuilError, printable
 
 Then = Callable[[], Any] | None
 

@@ -9,7 +9,7 @@ from textual.suggester import SuggestFromList
 from textual.widget import Widget
 from textual.widgets import Input, Label, Select, Static
 
-from tuil_core.errors import printable
+from tuil_core.base.errors import printable
 
 
 class Problem(Static):

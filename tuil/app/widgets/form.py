@@ -9,10 +9,12 @@ from textual.widget import Widget
 from textual.widgets import Collapsible, Input, Select
 
 from tuil.app.widgets.field import Field
-from tuil_core.envs.catalog import SUGGESTED
-from tuil_core.errors import TuilError
-from tuil_core.options import to_text
-from tuil_core.settings import OPTIONS, Settings, applies, parse_value
+from tuil_core.algorithms import users_of
+from tuil_core.base.errors import TuilError
+from tuil_core.base.options import to_text
+from tuil_core.base.settings import OPTIONS, Settings, parse_value
+from tuil_core.envs.builtin.catalog import SUGGESTED
+from tuil_core.workflows.configure import choices_of, resolve
 
 _FOLDED = ("Training", "Inputs")
 _LABELS = {"env": "environment", "algo": "algorithm"}
@@ -20,7 +22,7 @@ _LABELS = {"env": "environment", "algo": "algorithm"}
 
 def _field(name: str) -> Field:
     option, default = OPTIONS[name], to_text(getattr(Settings(), name))
-    choices = ("true", "false") if option.kind == "flag" else option.choices
+    choices = ("true", "false") if option.kind == "flag" else choices_of(name)
     choices = (*[""] * (not default), *choices) if choices else ()
     value = SUGGESTED[0] if name == "env" else default if choices else ""
     unset = option.unset or default or "default" * (option.kind == "flag") or "none" * bool(choices)
@@ -59,13 +61,13 @@ class SettingsForm(Widget):
 
     def fill(self, values: Mapping[str, Any]) -> None:
         for name, field in self.fields.items():
-            text = to_text(values.get(name, getattr(Settings(), name) if OPTIONS[name].choices else None))
+            text = to_text(values.get(name, getattr(Settings(), name) if choices_of(name) else None))
             field.value = text.lower() if OPTIONS[name].kind == "flag" else text
 
     def settings(self) -> Settings:
         """Raises for a bad value, or for values that do not go together."""
         settings = Settings.parse(self.values)
-        settings.resolved()
+        resolve(settings)
         return settings
 
     def mark(self, error: TuilError) -> bool:
@@ -97,4 +99,4 @@ class SettingsForm(Widget):
         algo = typed.get("algo") or ("bc" if typed["demos"] else "auto")
         needs = {"vecnormalize": typed["expert"].lower().endswith(".zip"), "action_column": bool(typed["demos"])}
         for name, field in self.fields.items():
-            field.display = ("algo" not in typed or applies(name, algo)) and needs.get(name, True)
+            field.display = ("algo" not in typed or algo in users_of(name)) and needs.get(name, True)

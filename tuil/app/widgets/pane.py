@@ -11,7 +11,7 @@ from textual.strip import Strip
 
 from tuil.views.style import FAINT
 from tuil.views.summary import fitted
-from tuil_core.errors import printable
+from tuil_core.base.errors import printable
 
 Draw = Callable[[int, int], Sequence[Text]]
 """Lines for a width and a height."""
@@ -73,13 +73,13 @@ class Pane(ScrollView, can_focus=True):
     def repaint(self) -> None:
         """Only the rows that changed, which is what keeps playback smooth on a large screen."""
         top = self.scroll_offset.y
-        before, self._rows = self._rows, {place: self._line_at(place) for place in range(top, top + self.size.height)}
-        for place, line in self._rows.items():
-            if line != before.get(place) or line.style != before[place].style:
-                self.refresh_line(place)
+        before, self._rows = self._rows, {index: self._line_at(index) for index in range(top, top + self.size.height)}
+        for index, line in self._rows.items():
+            if line != before.get(index) or line.style != before[index].style:
+                self.refresh_line(index)
 
-    def _line_at(self, place: int) -> Text:
-        return self.lines[place] if place < len(self.lines) else _BLANK
+    def _line_at(self, index: int) -> Text:
+        return self.lines[index] if index < len(self.lines) else _BLANK
 
     def _lines(self, width: int, height: int) -> Sequence[Text]:
         lines = self._draw(max(1, width), height)

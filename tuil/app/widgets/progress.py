@@ -4,7 +4,7 @@ from rich.text import Text
 from textual.widgets import Static
 
 from tuil.views.style import ACCENT, FAINT
-from tuil_core.errors import printable
+from tuil_core.base.errors import printable
 
 _WIDTH = 12
 

@@ -22,15 +22,15 @@ class Table(DataTable[Text]):
         self._filled: list[Sequence[str]] = []
 
     def fill(self, header: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> None:
-        """The cursor keeps its place. Columns after the first few are flush right."""
+        """The cursor keeps its index. Columns after the first few are flush right."""
 
         def cells(row: Sequence[str]) -> list[Text]:
-            return [Text(cell, justify="left" if place < left else "right") for place, cell in enumerate(row)]
+            return [Text(cell, justify="left" if index < left else "right") for index, cell in enumerate(row)]
 
         if (content := [header, *rows]) == self._filled:
             return
-        self._filled, place = content, self.cursor_row
+        self._filled, index = content, self.cursor_row
         self.clear(columns=True)
         self.add_columns(*cells(header))
         self.add_rows(map(cells, content[1:]))
-        self.move_cursor(row=place)
+        self.move_cursor(row=index)

@@ -15,7 +15,7 @@ from textual.message import Message
 from tuil.app.widgets.pane import Pane
 from tuil.views.style import ACCENT
 from tuil.views.tree import Row, diagram, folds_to_fit, outline, row_height, row_lines, size_text
-from tuil_core.schema import Array
+from tuil_core.base.arrays import Array
 from tuil_core.tree import Tree
 from tuil_core.tree.stats import NodeStats
 
@@ -44,7 +44,7 @@ class TreeView(Pane):
         self.stats: NodeStats | None = None
         self.state: Array | None = None
         self.cursor, self.active, self.rows = 0, list[int](), list[Row]()
-        self.folded, self._by_hand, self._places = set[int](), set[int](), dict[int, int]()
+        self.folded, self._by_hand, self._row_of = set[int](), set[int](), dict[int, int]()
         self._starts, self._heights = list[int](), dict[int, int]()  # each row's first line; each node's lines
         self._laid_out: object = None
         self._still: dict[tuple[Row, int, str], Text] = {}  # the lines that are off the path
@@ -65,7 +65,7 @@ class TreeView(Pane):
         self.caption(size_text(tree))
         self.show(partial(self._lay_out, tree))
         if self.active and self.active != before:
-            self._reveal(next(node for node in reversed(self.active) if node in self._places))
+            self._reveal(next(node for node in reversed(self.active) if node in self._row_of))
 
     def clear(self, hint: str) -> None:
         self.shown, self.rows = None, []
@@ -75,12 +75,12 @@ class TreeView(Pane):
     def _outline(self) -> None:
         assert self.shown is not None
         self.rows = list(outline(self.shown, self.folded))
-        self._places = {row.node: place for place, row in enumerate(self.rows)}
+        self._row_of = {row.node: index for index, row in enumerate(self.rows)}
         self._starts = []
 
     def _reveal(self, node: int) -> None:
         if self._starts:
-            first, last = self._starts[self._places[node]], self._starts[self._places[node] + 1]
+            first, last = self._starts[self._row_of[node]], self._starts[self._row_of[node] + 1]
             self.scroll_to_region(Region(0, first, 1, last - first), animate=False, immediate=True)
 
     def _lay_out(self, tree: Tree, width: int, height: int) -> Sequence[Text]:
@@ -100,11 +100,11 @@ class TreeView(Pane):
         return bisect_right(self._starts, line) - 1
 
     def _line(self, tree: Tree, width: int, line: int) -> Text:
-        row = self.rows[place := self._row_at(line)]
+        row = self.rows[index := self._row_at(line)]
         lit, style = row.node in self.active, ""
         if row.node == self.cursor and (self.has_focus or self.state is not None):
             style = "reverse" if self.has_focus else "underline"
-        within = line - self._starts[place]
+        within = line - self._starts[index]
         if lit or (text := self._still.get((row, within, style))) is None:
             lines = row_lines(
                 tree, row, self.stats, self.state if lit else None, width - 1, self._heights[row.node], style
@@ -126,7 +126,7 @@ class TreeView(Pane):
 
     def action_move(self, rows: int) -> None:
         if self.rows:
-            self.move_to(self.rows[min(max(self._places[self.cursor] + rows, 0), len(self.rows) - 1)].node)
+            self.move_to(self.rows[min(max(self._row_of[self.cursor] + rows, 0), len(self.rows) - 1)].node)
 
     def action_fold(self, fold: bool | None) -> None:
         """Fold, unfold or toggle. Where there is nothing to do, left goes to the parent and right to the child."""
@@ -143,8 +143,8 @@ class TreeView(Pane):
 
     def on_click(self, event: Click) -> None:
         offset = event.get_content_offset(self)
-        if offset is not None and 0 <= (place := self._row_at(offset.y + self.scroll_offset.y)) < len(self.rows):
-            self.move_to(self.rows[place].node)
+        if offset is not None and 0 <= (index := self._row_at(offset.y + self.scroll_offset.y)) < len(self.rows):
+            self.move_to(self.rows[index].node)
             if event.chain == 2:
                 self.action_fold(None)
 
@@ -156,5 +156,5 @@ class _Lazy(Sequence[Text]):
     def __len__(self) -> int:
         return self.made + len(self.rest)
 
-    def __getitem__(self, place: Any) -> Any:
-        return self.make(place) if place < self.made else self.rest[place - self.made]
+    def __getitem__(self, index: Any) -> Any:
+        return self.make(index) if index < self.made else self.rest[index - self.made]

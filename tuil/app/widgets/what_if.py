@@ -8,10 +8,10 @@ from textual.widgets import Input
 
 from tuil.app.widgets.dialogs import Ask, Then
 from tuil.app.widgets.field import Field
-from tuil_core.analysis.debugger import Debugger
-from tuil_core.analysis.explanation import parse_coordinate
-from tuil_core.errors import TuilError
+from tuil_core.base.errors import TuilError
+from tuil_core.explanation.reasons import parse_coordinate
 from tuil_core.tree.text import feature_value, number
+from tuil_core.workflows.debug import Debugger
 
 _NUDGES = 40  # across a coordinate's usual range
 
@@ -27,16 +27,16 @@ class WhatIf(Ask):
         fields = [Field(f.name, f"{f.name} {f.unit}", text) for f, text in zip(self.features, self.texts, strict=True)]
         super().__init__("What if", fields, self._apply, "↑ ↓ nudge. Keep it, then press a to play on.", "Keep")
 
-    def _coordinate(self, place: int) -> float:
+    def _coordinate(self, index: int) -> float:
         """A value that was not touched keeps all its digits."""
-        text = self.fields[place].value
-        return float(self.start[place]) if text == self.texts[place] else parse_coordinate(self.features[place], text)
+        text = self.fields[index].value
+        return float(self.start[index]) if text == self.texts[index] else parse_coordinate(self.features[index], text)
 
     def _apply(self, values: dict[str, str]) -> Then:
         if [field.value for field in self.fields] == self.texts:
             self.debugger.supposed = self.before
         else:
-            self.debugger.suppose(np.array([self._coordinate(place) for place in range(len(self.fields))]))
+            self.debugger.suppose(np.array([self._coordinate(index) for index in range(len(self.fields))]))
         self.on_change()
         return None
 
@@ -49,11 +49,11 @@ class WhatIf(Ask):
             field.mark(error.hint or error)
 
     def action_nudge(self, direction: int) -> None:
-        for place, (field, feature) in enumerate(zip(self.fields, self.features, strict=True)):
+        for index, (field, feature) in enumerate(zip(self.fields, self.features, strict=True)):
             if field.control.has_focus and not field.has_class("-bad"):
-                low, high = self.debugger.coordinate_ranges[place]
+                low, high = self.debugger.coordinate_ranges[index]
                 step = 1 if feature.integer else float(number((high - low) / _NUDGES, 1))
-                value = min(max(self._coordinate(place) + direction * step, feature.low), feature.high)
+                value = min(max(self._coordinate(index) + direction * step, feature.low), feature.high)
                 field.value = feature_value(feature, value)
 
     def action_close(self) -> None:

@@ -1,1 +1,0 @@
-"""Explaining a tree, debugging it and checking claims about it."""

@@ -1,0 +1,61 @@
+"""Rules, decided over the whole state space."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+
+from tuil_core.base import files
+from tuil_core.base.errors import InputError
+from tuil_core.runs import Run
+from tuil_core.tree import Tree
+from tuil_core.tree.space import Missing, StateSpace
+from tuil_core.verification.language import Rule, parse_rule
+from tuil_core.verification.verdict import Verdict, state_text
+
+_FORM = 'Write rules = ["when x > 0, the action is left"], or [[rule]] tables with when = "x > 0" and then = "left".'
+
+
+def verify_rules(run: Run, rules: Sequence[str], file: str | PathLike[str] | None) -> list[Verdict]:
+    """A verdict for each rule, and for each one in a TOML file."""
+    parsed = [parse_rule(text, run.schema) for text in (*rules, *(read_rules(Path(file)) if file else ()))]
+    space = run.space
+    return [decide(run.tree, space, rule) for rule in parsed]
+
+
+def read_rules(path: Path) -> list[str]:
+    content = files.read_toml(path)
+    if unknown := set(content) - {"rules", "rule"}:
+        raise InputError(f"{path} has the unknown key {min(unknown)!r}.", _FORM)
+    texts: list[str] = []
+    for item in (item for value in content.values() for item in (value if isinstance(value, list) else [value])):
+        if isinstance(item, dict) and "then" in item and set(item) <= {"name", "when", "then"}:
+            item = f"when {item['when']} then {item['then']}" if "when" in item else f"always {item['then']}"
+        if not isinstance(item, str):
+            raise InputError(f"Rule {len(texts) + 1} of {path} is not in a form that tuil reads.", _FORM)
+        texts.append(item)
+    if not texts:
+        raise InputError(f"{path} holds no rules.", _FORM)
+    return texts
+
+
+def decide(tree: Tree, space: StateSpace, rule: Rule) -> Verdict:
+    if all(space.find(case) is Missing.EMPTY for case in rule.cases):
+        raise InputError(
+            f"No state meets the conditions of {rule.text[:200]!r}.", "Check its signs and ranges.", "rule"
+        )
+    doubtful = []
+    for case in rule.cases:
+        for index, leaf, region in tree.leaf_regions(case):
+            if rule.permits(leaf.action) or (state := space.find(region)) is Missing.EMPTY:
+                continue
+            if isinstance(state, Missing):
+                doubtful.append(index)
+                continue
+            note = f"The tree chooses {tree.schema.actions.describe(leaf.action)} at {state_text(tree.schema, state)}."
+            return Verdict(rule.text, "refuted", [note], state.tolist())
+    if doubtful:
+        note = (
+            f"Left undecided by rounding: the rule's edge touches the region of node {doubtful[0]}. Give it a margin."
+        )
+        return Verdict(rule.text, "undecided", [note])
+    return Verdict(rule.text, "proved", ["It holds in every state."])

@@ -1,0 +1,62 @@
+"""Writes an expert's episodes as a table that `--demos` reads."""
+
+from collections.abc import Generator
+from contextlib import closing
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tuil_core.base import files
+from tuil_core.base.errors import InputError
+from tuil_core.base.progress import Progress
+from tuil_core.base.schema import Schema
+from tuil_core.base.seeds import training_seeds
+from tuil_core.base.settings import Settings
+from tuil_core.base.spreadsheet import to_csv
+from tuil_core.base.statistics import Score
+from tuil_core.envs.rollout import Trace
+from tuil_core.workflows.configure import resolve
+from tuil_core.workflows.inputs import load_inputs
+
+MAX_STEPS = 20_000_000
+
+
+def record(output: str | PathLike[str], episodes: int = 50, *, overwrite: bool = False, **settings: Any) -> Score:
+    """Save episodes of the expert as CSV or TSV, and give its score. The keywords are those of `train`."""
+    events = record_events(Settings.parse(settings), Path(output), episodes, overwrite=overwrite)
+    return next(event for event in events if isinstance(event, Score))
+
+
+def record_events(
+    settings: Settings, output: Path, episodes: int, *, overwrite: bool
+) -> Generator[Progress | Score, None, None]:
+    if output.suffix.lower() not in (".csv", ".tsv"):
+        raise InputError(f"Recordings cannot be saved as {output.name}.", "Give a name that ends in .csv or .tsv.")
+    if settings.env is None or settings.demos:
+        raise InputError("Say which environment to record.", "Try --env CartPole-v1.", "env")
+    files.check_output(output, overwrite=overwrite)
+    with closing((yield from load_inputs(resolve(settings)))) as inputs:
+        assert inputs.pool and inputs.expert
+        if not 1 <= episodes <= (most := max(1, MAX_STEPS // inputs.pool.simulator.horizon)):
+            raise InputError(f"--episodes cannot be {episodes}.", f"Give 1 to {most:,}.")
+        yield Progress("Recording", 0)
+        played = inputs.pool.play(
+            inputs.expert, training_seeds(np.random.default_rng(settings.seed), episodes), episodes
+        )
+    text = _table(inputs.schema, played.steps.by_episode(), "\t" if output.suffix.lower() == ".tsv" else ",")
+    files.write_output(output, text.encode(), overwrite=overwrite)
+    yield Score.of(played.returns, played.capped)
+
+
+def _table(schema: Schema, steps: Trace, delimiter: str) -> str:
+    actions = schema.actions
+    if actions.continuous:
+        labels, columns = [f"action_{index}" for index in range(len(actions.names))], list(steps.actions.T)
+    else:
+        labels, columns = ["action"], [np.array(actions.names, dtype=object)[actions.index(steps.actions)].tolist()]
+    # float32 scalars print with the fewest digits that read back exactly
+    cells = [steps.episode.tolist(), steps.step.tolist(), *steps.observations.T, *columns, steps.rewards.tolist()]
+    header = ["episode", "step", *schema.names, *labels, "reward"]
+    return to_csv([header], delimiter) + to_csv(zip(*cells, strict=True), delimiter)
