@@ -31,6 +31,8 @@ with scratch_home():
         for algo in options.algos:
             work = {"env": env, "algo": algo, "iterations": 10, "samples": 250 if algo == "aggrevate" else 5_000}
             work |= {"max_nodes": 5, "validation_episodes": 100, "seed": options.seed}
-            ours = median(timed(tuil_core.train, **work, expert=source, query_expert=True)[0] for _ in range(3))
+            ours = median(
+                timed(tuil_core.train, **work, expert=source, query_expert=algo == "gail" or None)[0] for _ in range(3)
+            )
             theirs, _ = timed(plain.train, **work, q=lambda rows, expert=expert: expert.answer(rows)[1])
             row(env, algo, f"{theirs:.1f}", f"{ours:.2f}", f"{theirs / ours:.0f}×")

@@ -39,14 +39,14 @@ def test_each_algorithm_learns_and_a_seed_fixes_its_tree(algo):
 
 @pytest.mark.parametrize("algo", [*CLASSIC, "auto"])
 def test_each_algorithm_runs_through_the_adapter(algo):
-    run = tuil_core.train(**CORRIDOR, algo=algo, budget=5_000, max_nodes=9, jobs=1)
+    run = tuil_core.train(**CORRIDOR, algo=algo, budget=5_000 if algo == "auto" else None, max_nodes=9, jobs=1)
     assert run.result.score.mean >= run.result.expert_score.mean - 0.5
 
 
 @pytest.mark.parametrize("algo", [*CLASSIC, "auto"])
 def test_continuous_actions(algo):
     settings = {"env": "Pendulum-v1", "expert": f"{AGENTS}:swing", "max_steps": 30, "max_nodes": 7, **QUICK}
-    run = tuil_core.train(**settings, algo=algo, budget=2e5)
+    run = tuil_core.train(**settings, algo=algo, budget=2e5 if algo == "auto" else None)
     actions = run.tree.predict(run.sample.observations)
     assert actions.shape[1:] == (1,)
     assert np.abs(actions).max() <= 2
@@ -98,7 +98,7 @@ def test_the_measured_states_are_uniform_within_each_episode():
 
 @pytest.mark.parametrize("algo", ["dagger", "aggrevate", "gail"])
 def test_validation_is_the_trees_alone_even_in_a_shared_batch(algo):
-    run = tuil_core.train(**POLE, algo=algo, beta=0.9)
+    run = tuil_core.train(**POLE, algo=algo, beta=None if algo == "gail" else 0.9)
     env, seeds = gym.make("CartPole-v1", max_episode_steps=100), validation_seeds(0, run.settings.validation_episodes)
     for round_ in run.rounds:
         act = lambda seen, tree=round_.tree: int(tree.predict([seen])[0])  # noqa: E731
@@ -160,3 +160,20 @@ def test_a_fault_names_its_source_and_its_step(settings, words):
 def test_aggrevate_refuses_a_state_that_cannot_be_restored():
     with pytest.raises(InputError, match="cannot be restored"):
         tuil_core.train(**CORRIDOR | {"env": f"{ENVS}:Unrepeatable"}, algo="aggrevate")
+
+
+@pytest.mark.parametrize(
+    ("algo", "name", "value"),
+    [
+        ("bc", "beta", 0),
+        ("dagger", "budget", 9),
+        (None, "ccp_alpha", 0.1),
+        ("viper", "expert_bias", 0),
+        ("dagger", "query_expert", False),
+        ("gail", "cost_rollouts", 2),
+        ("auto", "preset", "paper"),
+    ],
+)
+def test_a_setting_that_does_not_apply_is_refused_by_name(algo, name, value):
+    with pytest.raises(InputError, match=f"--{name.replace('_', '-')} does not apply to {algo or 'auto'}"):
+        tuil_core.train(**POLE, algo=algo, **{name: value})

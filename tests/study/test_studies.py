@@ -16,7 +16,7 @@ import tuil_core
 from tuil_core import InputError, load_run
 from tuil_core.study import paper
 from tuil_core.study.plan import Plan
-from tuil_core.study.presets import paper_plan
+from tuil_core.study.presets import comparison_plan, paper_plan
 from tuil_core.study.report import Report
 from tuil_core.study.results import _KEPT, Outcome
 from tuil_core.study.runner import complete, study_events
@@ -109,6 +109,7 @@ def test_a_changed_expert_is_not_taken_as_done():
         ("seed = [1]", 2, "seeds"),
         ("max_nodes = [0]", 2, "max-nodes"),
         ("", 10**9, "100,000"),
+        ('algo = ["bc", "gail"]\nbeta = 0.5', 2, "--beta applies to none"),
         ("algo = []", 2, "0 runs"),
     ],
 )
@@ -140,7 +141,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_trees(tmp_path):
 
     inputs = shutil.copytree(FIXTURES / "sb3/dqn-normalised", tmp_path / "inputs")
     settings = {"env": "MountainCar-v0", "expert": inputs / "model.zip", **QUICK, "max_steps": 50}
-    plan = Plan.of("Cluster", [settings], {"algo": ["dagger", "viper"]}, 6)
+    plan = Plan.of("Cluster", settings, {"algo": ["dagger", "viper"]}, 6)
     local = complete(study_events(plan, Path("local"), jobs=1))
     quiet = {
         "host": "127.0.0.1",
@@ -175,3 +176,15 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_trees(tmp_path):
     assert (remote.failures, remote.done) == ([], 12)
     assert trees(remote) == trees(local)
     assert load_run(remote.rows[0].typical_run).settings.expert == str(inputs / "model.zip")
+
+
+def test_a_shared_setting_goes_only_where_it_applies():
+    cells = Plan.read(Path(write_study('algo = ["bc", "dagger"]\nbeta = [0.2, 0.5]', seeds=1))).cells
+    assert [cell.variant for cell in cells] == ["bc", "dagger beta=0.2", "dagger beta=0.5"]
+    cells = comparison_plan({"env": "CartPole-v1", "budget": 5, "beta": 0.5}, "dagger,auto", 1).cells
+    assert [(cell.variant, set(cell.values) - {"env", "algo", "seed"}) for cell in cells] == [
+        ("dagger", {"beta"}),
+        ("auto", {"budget"}),
+    ]
+    with pytest.raises(InputError, match="--beta does not apply to bc"):
+        Plan.of("", {"env": "CartPole-v1"}, {}, 1, [{"algo": "bc", "beta": 0.5}, {"algo": "dagger", "beta": 0.5}])

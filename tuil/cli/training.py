@@ -35,6 +35,8 @@ def _train(settings: Settings, out: Path | None) -> tuple["Run", bool]:
                     path = event.path
                     if expert := event.expert_score:
                         note(f"The expert {event.expert_name} earns {score(expert.mean)} ± {score(expert.std)}.")
+                    for line in event.notes:
+                        note(line)
                 elif isinstance(event, RoundFinished) and event.best == (best := event.round).number:
                     earned = score(best.score.mean) if best.score else percent(best.fidelity)
                     detail = f"best {earned} with {plural(len(best.tree), 'node')}"

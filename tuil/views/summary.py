@@ -59,7 +59,11 @@ def run_lines(run: Run) -> list[Text]:
     before = f" ({result.raw_nodes:,} before merging)" * (result.raw_nodes != result.nodes)
     lines.append(_field("size", f"{plural(result.nodes, 'node')}, depth {result.depth}", before.strip()))
     lines.append(_field("cost", f"{result.seconds:.1f} s", f"{result.samples:,} states, {result.env_steps:,} steps"))
-    return lines
+    return [*lines, *note_lines(run.notes)]
+
+
+def note_lines(notes: list[str]) -> list[Text]:
+    return [Text.assemble((f"{'note':<10}", FAINT), printable(note)) for note in notes]
 
 
 def run_title(run: Run) -> Text:

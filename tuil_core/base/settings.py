@@ -63,13 +63,23 @@ class Settings:
         high=5_000_000,
     )
     beta: float = _setting(
-        0.0, "float", "Training", "The expert takes a share beta^k of the steps, k rounds after the first.", high=1
+        None,
+        "float",
+        "Training",
+        "The expert takes a share beta^k of the steps, k rounds after the first.",
+        "0",
+        high=1,
     )
     cost_rollouts: int = _setting(
-        1, "int", "Training", "Rollouts averaged for each action's cost-to-go.", low=1, high=1_000
+        None, "int", "Training", "Rollouts averaged for each action's cost-to-go.", "1", low=1, high=1_000
     )
     expert_bias: float = _setting(
-        2.0, "float", "Training", "How far AggreVaTe leans to the expert's action. 0 uses the raw costs.", high=1_000
+        None,
+        "float",
+        "Training",
+        "How far AggreVaTe leans to the expert's action. 0 uses the raw costs.",
+        "2",
+        high=1_000,
     )
     query_expert: bool = _setting(None, "flag", "Training", "GAIL also gets the expert's labels on the tree's states.")
     budget: int | None = _setting(

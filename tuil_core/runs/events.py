@@ -19,6 +19,7 @@ class Started:
     schema: Schema
     expert_name: str
     expert_score: Score | None
+    notes: list[str]
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,7 @@ class Run:
             self.env_name, self.expert_name = printable(head["env"]), printable(head["expert"]["name"])
             self.parent: str | None = head["parent"] and printable(head["parent"])
             self.result: Result | None = msgspec.convert(head["result"], Result | None)
-            self.status = printable(head["status"])
+            self.status, self.notes = printable(head["status"]), list(map(printable, head.get("notes", ())))
         if self.status == "running" and not is_locked(path):
             self.status = "interrupted"
 
@@ -154,6 +154,7 @@ class Run:
             "algo": self.origin,
             "seed": self.settings.seed,
             "parent": self.parent,
+            "notes": self.notes,
             **Result.flatten(self.result),
         }
 

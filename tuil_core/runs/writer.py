@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from datetime import UTC, datetime
@@ -64,6 +64,7 @@ def new_run(
     env: str,
     expert: tuple[str, str],
     parent: str | None = None,
+    notes: Sequence[str] = (),
     receipt: bool = True,
 ) -> Iterator[RunWriter]:
     """A fresh run folder, locked while it is written. `expert` is a name and a hash. Without a tree it is removed."""
@@ -78,6 +79,7 @@ def new_run(
         "env": env,
         "expert": {"name": expert[0], "hash": expert[1]},
         "parent": parent,
+        "notes": list(notes),
         "schema": schema.to_json(),
         "result": None,
         "tree": None,

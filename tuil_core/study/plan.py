@@ -10,14 +10,15 @@ from itertools import product
 from pathlib import Path
 from typing import Any, Self
 
+from tuil_core.algorithms import users_of
 from tuil_core.base import files
 from tuil_core.base.errors import InputError, printable, suggest
-from tuil_core.base.options import parse_whole, to_text
+from tuil_core.base.options import flag, parse_whole, to_text
 from tuil_core.base.settings import OPTIONS, SOURCES, Settings, is_object, parse_values, relative_to
 from tuil_core.base.usercode import split_reference
 from tuil_core.base.version import __version__
 from tuil_core.experts.vecnormalize import find_statistics
-from tuil_core.workflows.configure import resolve
+from tuil_core.workflows.configure import algorithm_of, resolve
 
 MAX_RUNS = 100_000
 TASK = (*SOURCES, "env_args", "max_steps")  # runs that agree on these can be ranked against each other
@@ -51,11 +52,13 @@ class Plan:
     def of(
         cls,
         title: str,
-        cases: Sequence[Mapping[str, Any]],
+        shared: Mapping[str, Any],
         grid: Mapping[str, Any],
         seeds: int | Sequence[int],
+        cases: Sequence[Mapping[str, Any]] = ({},),
         paper: bool = False,
     ) -> Self:
+        """A setting goes to just the algorithms that it applies to, unless one case names both it and the algorithm."""
         axes = [listed if isinstance(listed, list) else [listed] for listed in grid.values()]
         seeds = parse_whole(seeds) if isinstance(seeds, str) else seeds
         count = seeds if isinstance(seeds, int) else len(seeds) if isinstance(seeds, list | tuple | range) else 0
@@ -64,7 +67,11 @@ class Plan:
         if not 0 < (total := len(cases) * math.prod(map(len, axes)) * count) <= MAX_RUNS:
             raise InputError(f"The study has {total:,} runs, and tuil takes 1 to {MAX_RUNS:,}.")
         points = [dict(zip(grid, values, strict=True)) for values in product(*axes)]
-        rows = [parse_values({**case, **point}) for case in cases for point in points]
+        given = [(parse_values({**shared, **case, **point}), case) for case in cases for point in points]
+        rows = [_applicable(row, parse_values(case) if "algo" in case else {}) for row, case in given]
+        if unused := {name for row, _ in given for name in row}.difference(*rows):
+            hint = f"Leave it out, or add one of {', '.join(users_of(min(unused)))}."
+            raise InputError(f"{flag(min(unused))} applies to none of these algorithms.", hint, min(unused))
         if any("seed" in row for row in rows):
             raise InputError("A study sets each run's seed itself.", "Use seeds = 5, or seeds = [0, 1, 2].", "seeds")
         for row in rows:
@@ -79,9 +86,14 @@ class Plan:
             hint = "Put it under [settings] or [grid]." if unknown[0] in OPTIONS else suggest(unknown[0], _KEYS)
             raise InputError(f"{path} has the unknown key {unknown[0]!r}.", hint)
         with files.reading(path, "study", "It takes [settings], [grid] and [[case]] tables."):
-            cases = [content.get("settings", {}) | case for case in content.get("case", [{}])]
+            parts = (
+                content.get("settings", {}),
+                content.get("grid", {}),
+                content.get("seeds", 5),
+                content.get("case", [{}]),
+            )
             try:
-                plan = cls.of(content.get("title", path.stem), cases, content.get("grid", {}), content.get("seeds", 5))
+                plan = cls.of(content.get("title", path.stem), *parts)
             except InputError as error:
                 raise InputError(f"In {path}: {error.message}", error.hint) from error
         return cls(plan.title, [relative_to(row, path.parent) for row in plan.rows], plan.seeds)
@@ -91,7 +103,9 @@ class Plan:
         """A cell's name holds a hash of its settings and its files, so a changed one is never taken as done."""
         rows = [relative_to(row, Path()) for row in self.rows]
         stored = [{name: Settings(**row).to_json()[name] for name in row} for row in rows]
-        varying = [name for name in OPTIONS if len({json.dumps(row.get(name)) for row in stored}) > 1]
+        varying = [
+            name for name in OPTIONS if len({json.dumps(row.get(name)) for row in stored if _applies(name, row)}) > 1
+        ]
         digests = {path: _digest(path) for row in rows for path in input_files(row).values()}
         short = len({(path.parent.name, path.name) for path in digests}) == len(digests)
         of_task = [name for name in TASK if name in varying or name in ("env", "demos")]
@@ -111,6 +125,14 @@ class Plan:
     def resumable(self) -> bool:
         """A Python object has no hash by which an earlier run could be told to be the same."""
         return not any(is_object(row.get(name)) for row in self.rows for name in SOURCES)
+
+
+def _applies(name: str, row: Mapping[str, Any]) -> bool:
+    return algorithm_of(Settings(**row)).name in users_of(name)
+
+
+def _applicable(row: dict[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in row.items() if name in own or _applies(name, row)}
 
 
 def input_files(values: Mapping[str, Any]) -> dict[str, Path]:

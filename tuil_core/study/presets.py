@@ -19,7 +19,7 @@ _Seeds = int | Sequence[int]
 
 def paper_plan(seeds: _Seeds = 5) -> Plan:
     grid = {"env": list(PAPER), "algo": [*paper.ALGORITHMS, "hybrid"]}
-    return Plan.of("The paper, reproduced", [{"preset": "paper"}], grid, seeds, paper=True)
+    return Plan.of("The paper, reproduced", {"preset": "paper"}, grid, seeds, paper=True)
 
 
 def comparison_plan(settings: dict[str, Any], algos: str | Sequence[str] = (), seeds: _Seeds = 5) -> Plan:
@@ -30,7 +30,7 @@ def comparison_plan(settings: dict[str, Any], algos: str | Sequence[str] = (), s
     usable = [algo for algo in sorted(ALGORITHMS, key=lambda name: name == "auto") if _suits(ALGORITHMS[algo], given)]
     chosen = list(parse_value("feature_names", algos) or usable) if algos else usable
     task = Path(given.to_json()["env"] or given.demos or "").name
-    return Plan.of(f"Algorithms on {task}", [settings], {"algo": chosen}, seeds)
+    return Plan.of(f"Algorithms on {task}", settings, {"algo": chosen}, seeds)
 
 
 def _suits(algorithm: Algorithm, given: Settings) -> bool:

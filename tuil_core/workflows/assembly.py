@@ -100,7 +100,7 @@ def assembling(
 ) -> Iterator[Assembly]:
     settings = replace(inputs.settings, test_episodes=len(problem.seeds.test) or None)
     names: dict[str, Any] = {"env": inputs.env_name, "expert": inputs.expert_identity, "parent": parent}
-    with new_run(settings, inputs.schema, out, **names, receipt=listed) as writer:
+    with new_run(settings, inputs.schema, out, **names, notes=inputs.notes, receipt=listed) as writer:
         yield Assembly(inputs, problem, writer)
 
 

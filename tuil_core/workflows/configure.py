@@ -10,6 +10,14 @@ from tuil_core.base.settings import BUILT_IN_EXPERT, DEFAULT_MAX_NODES, OPTIONS,
 
 # Wols (2022), section 6: depth, rounds, AggreVaTe's samples a round, and the pruning alpha.
 PAPER = {"MountainCar-v0": (1, 10, 100, 0.0), "CartPole-v1": (3, 20, 250, 0.013), "Acrobot-v1": (2, 20, 250, 0.004)}
+_DEFAULTS = {
+    "iterations": 10,
+    "ccp_alpha": 0.0,
+    "beta": 0.0,
+    "cost_rollouts": 1,
+    "expert_bias": 2.0,
+    "query_expert": False,
+}
 
 
 def algorithm_of(settings: Settings) -> Algorithm:
@@ -26,14 +34,16 @@ def resolve(settings: Settings) -> Settings:
     """The settings with their preset, and with the defaults that need no simulator."""
     algorithm = algorithm_of(settings)
     _check_inputs(settings, algorithm)
-    defaults: dict[str, Any] = {"algo": algorithm.name, "iterations": 10, "ccp_alpha": 0.0, "query_expert": False}
+    _check_applies(settings, algorithm)
+    defaults: dict[str, Any] = {"algo": algorithm.name, **_DEFAULTS}
     if settings.preset:
         defaults |= _paper(settings, algorithm.name)
     elif not algorithm.searches and settings.max_depth is None and not settings.ccp_alpha:
         defaults["max_nodes"] = DEFAULT_MAX_NODES
     if not settings.demos or settings.query_expert:
         defaults["expert"] = BUILT_IN_EXPERT
-    filled = {name: value for name, value in defaults.items() if getattr(settings, name) is None}
+    unset = (name for name in defaults if getattr(settings, name) is None)
+    filled = {name: defaults[name] for name in unset if algorithm.name in users_of(name)}
     return replace(settings, **{name: absolute(getattr(settings, name)) for name in SOURCES} | filled)
 
 
@@ -55,13 +65,18 @@ def _check_inputs(settings: Settings, algorithm: Algorithm) -> None:
         raise InputError(f"{algorithm.name} needs an environment.", "Give --env, or use --algo bc.", "algo")
     if settings.demos and not algorithm.takes_demos:
         raise InputError(f"{algorithm.name} needs an expert to ask.", "With --demos, use --algo bc or gail.", "algo")
-    if settings.demos and settings.expert is not None and not (algorithm.name == "gail" and settings.query_expert):
+    if settings.demos and settings.expert is not None and not settings.query_expert:
         raise InputError("Both an expert and recordings were given.", "Leave one of them out.", "expert")
 
 
+def _check_applies(settings: Settings, algorithm: Algorithm) -> None:
+    for name in OPTIONS:
+        if getattr(settings, name) is not None and algorithm.name not in (users := users_of(name)):
+            hint = f"Leave it out, or use an --algo that has it: {', '.join(users)}."
+            raise InputError(f"{flag(name)} does not apply to {algorithm.name}.", hint, name)
+
+
 def _paper(settings: Settings, algo: str) -> dict[str, Any]:
-    if algo == "auto":
-        raise InputError("The paper has no auto algorithm.", "Add, say, --algo aggrevate.", "preset")
     if not isinstance(settings.env, str) or settings.env not in PAPER:
         raise InputError("The paper has no settings for this environment.", f"It used {', '.join(PAPER)}.", "preset")
     depth, rounds, samples, alpha = PAPER[settings.env]

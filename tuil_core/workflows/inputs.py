@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Generator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tuil_core.algorithms.common import Problem
@@ -42,6 +42,7 @@ class Inputs:
     expert: Expert | None = None
     expert_identity: tuple[str, str] = ("", "")
     recordings: Recordings | None = None
+    notes: list[str] = field(default_factory=list)  # what the user should know about them, a sentence or two each
 
     def usage(self) -> tuple[int, int]:
         """Environment steps and expert queries so far."""

@@ -40,7 +40,12 @@ def train_events(settings: Settings, out: _Path | None = None, *, listed: bool =
         problem = pose_problem(inputs)
         with assembling(inputs, problem, folder, listed=listed) as run:
             yield Started(
-                run.writer.path, inputs.settings, inputs.schema, inputs.expert_identity[0], problem.baseline.score
+                run.writer.path,
+                inputs.settings,
+                inputs.schema,
+                inputs.expert_identity[0],
+                problem.baseline.score,
+                inputs.notes,
             )
             yield from _train(run, algorithm_of(settings))
     yield Finished(run.writer.path)

@@ -20,7 +20,7 @@ from tuil.app.widgets.pane import Pane
 from tuil.app.widgets.tree_view import TreeView
 from tuil.views.charts import reward_chart
 from tuil.views.style import percent, plural, score
-from tuil.views.summary import error_lines, run_lines, score_lines
+from tuil.views.summary import error_lines, note_lines, run_lines, score_lines
 from tuil_core.base.errors import TuilError, printable
 from tuil_core.base.options import parse_whole
 from tuil_core.base.progress import Progress
@@ -111,7 +111,10 @@ class TrainScreen(FormPage):
                 self.started = event
                 if expert := event.expert_score:
                     self.result.show_lines(
-                        Text(f"The expert {printable(event.expert_name)}:"), *score_lines(expert), figures=True
+                        Text(f"The expert {printable(event.expert_name)}:"),
+                        *score_lines(expert),
+                        *note_lines(event.notes),
+                        figures=True,
                     )
             elif isinstance(event, RoundFinished):
                 self.rounds.append(event.round)
