@@ -13,6 +13,7 @@ import tuil_core
 from tuil_core import InputError
 from tuil_core.base.progress import drain
 from tuil_core.demos.load import load_recordings
+from tuil_core.demos.request import Request
 from tuil_core.experts.load import load_expert
 
 CLEAN = "speed,gap,action\n1.5,10,go\n2.25,-3.5,stop\n0.125,8,go\n"
@@ -29,7 +30,7 @@ SAVED = {
 
 
 def read(path, env=None):
-    return load_recordings(Path(path), env and simulator_of(env).schema)
+    return load_recordings(str(path), Request(env and simulator_of(env).schema))
 
 
 def read_text(text):

@@ -2,11 +2,11 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from tuil.cli.options import Force, Json, RunName, Trust
+from tuil.cli.options import Force, Json, RunName, Trust, with_settings
 from tuil.cli.output import note, say, say_json, say_run, start_app, table, working, write
 from tuil_core.base.errors import InputError
 from tuil_core.export import FORMATS
@@ -60,23 +60,30 @@ def open_(
     start_app(found, seed=seed, start=None if start is None else parse_numbers(start, names))
 
 
+@with_settings(
+    ("env", "env_args", "feature_names", "action_names", "demos", "action_column"),
+    demos="A table to score the tree on.",
+)
 def evaluate(
     run: RunName,
-    episodes: Annotated[int, typer.Option(metavar="N", help="How many to play.")] = 1_000,
+    episodes: Annotated[int | None, typer.Option(metavar="N", help="How many to play. Default: 1000.")] = None,
     seed: Annotated[int | None, typer.Option(metavar="S", help="Reset with S, S+1, … Default: its test seeds.")] = None,
     trust: Trust = False,
     json: Json = False,
+    **changes: Any,
 ) -> None:
-    """Play a run's tree, and print its return."""
-    from tuil.views.summary import run_title, score_lines
+    """Score a run's tree: its return in an environment, or its accuracy on a table."""
+    from tuil.views.summary import evaluation_lines, run_title
+    from tuil_core.base.statistics import Score
     from tuil_core.runs import load_run
     from tuil_core.runs.records import flatten_score
     from tuil_core.workflows.evaluate import evaluate as play
 
     found = load_run(run, trust=trust)
     with working():
-        score = play(found, episodes, seed)
-    say_json({"run": str(found.path), **flatten_score(score)}) if json else say(run_title(found), *score_lines(score))
+        result = play(found, episodes, seed, **changes)
+    figures = flatten_score(result) if isinstance(result, Score) else vars(result)
+    say_json({"run": str(found.path), **figures}) if json else say(run_title(found), *evaluation_lines(result))
 
 
 def explain(

@@ -13,7 +13,15 @@ from tuil_core.workflows.configure import choices_of
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 _KEYWORD = inspect.Parameter.KEYWORD_ONLY
-_METAVARS = {"int": "N", "float": "X", "alpha": "X|auto", "path": "FILE", "names": "A,B,…", "pairs": "K=V,…"}
+_METAVARS = {
+    "int": "N",
+    "float": "X",
+    "alpha": "X|auto",
+    "path": "FILE",
+    "table": "FILE",
+    "names": "A,B,…",
+    "pairs": "K=V,…",
+}
 
 
 def _run_names(incomplete: str) -> list[str]:
@@ -45,20 +53,23 @@ def declare(command: Command, options: list[inspect.Parameter]) -> Command:
     return command
 
 
-def with_settings(names: Collection[str] = tuple(OPTIONS)) -> Callable[[Command], Command]:
-    """Give a command that takes `**settings` a flag for each. Values arrive as typed, for the engine to check."""
+def with_settings(names: Collection[str] = tuple(OPTIONS), **helps: str) -> Callable[[Command], Command]:
+    """Give a command that takes `**settings` a flag for each. Values arrive as typed, for the engine to check.
+
+    `helps` say what a setting means to this command, where that differs from training.
+    """
 
     def decorate(command: Command) -> Command:
-        flags = [inspect.Parameter(name, _KEYWORD, default=None, annotation=_annotation(name)) for name in names]
+        flags = [inspect.Parameter(name, _KEYWORD, default=None, annotation=_annotation(name, helps)) for name in names]
         return declare(command, [*flags, *parameters(command)])
 
     return decorate
 
 
-def _annotation(name: str) -> Any:
+def _annotation(name: str, helps: dict[str, str]) -> Any:
     option = OPTIONS[name]
     default = option.unset or getattr(Settings(), name)
-    text = option.help + (f" Default: {default}." if default not in (None, ()) else "")
+    text = helps.get(name, option.help) + (f" Default: {default}." if default not in (None, ()) else "")
     if option.kind == "flag":
         return Annotated[bool | None, typer.Option(f"{flag(name)}/{flag(f'no_{name}')}", help=text, show_default=False)]
     metavar = "|".join(choices_of(name)) or _METAVARS.get(option.kind, name.upper())

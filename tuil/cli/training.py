@@ -10,7 +10,7 @@ from tuil.cli.options import Config, Force, Json, Out, Trust, with_settings
 from tuil.cli.output import console, note, progress_bar, say, say_json, say_run, table, working
 from tuil_core.algorithms import users_of
 from tuil_core.base.errors import InputError, shell_line
-from tuil_core.base.settings import OPTIONS, Settings
+from tuil_core.base.settings import OF_TABLES, OPTIONS, Settings
 from tuil_core.workflows.configure import resolve
 
 if TYPE_CHECKING:
@@ -63,9 +63,7 @@ def train(config: Config = None, out: Out = None, json: Json = False, **settings
     return 130 * interrupted
 
 
-@with_settings(
-    [name for name in OPTIONS if "auto" in users_of(name) and name not in ("algo", "demos", "action_column")]
-)
+@with_settings([name for name in OPTIONS if "auto" in users_of(name) and name not in ("algo", "demos", *OF_TABLES)])
 def frontier(
     run: Annotated[str | None, typer.Argument(metavar="[RUN]", help="A saved run. Leave it out to train one.")] = None,
     pick: Annotated[int | None, typer.Option(metavar="NODES", help="Save the tree of this size as a run.")] = None,

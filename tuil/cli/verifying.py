@@ -15,7 +15,7 @@ def verify(
     rule: Annotated[
         list[str] | None, typer.Option(metavar="TEXT", help='Such as "when x > 0, the action is left". Repeatable.')
     ] = None,
-    rules: Annotated[Path | None, typer.Option(metavar="FILE.toml", help="Rules from a file.")] = None,
+    rules: Annotated[Path | None, typer.Option(metavar="FILE", help="Rules from a file: one a line, or TOML.")] = None,
     robustness: Annotated[
         bool, typer.Option("--robustness", help="Measure distances, and return under noise.")
     ] = False,

@@ -11,8 +11,8 @@ from tuil.views.style import ACCENT, FAINT, WARN, action_text, bar, fill, legend
 from tuil_core.base.actions import ActionSpace
 from tuil_core.base.arrays import Array
 from tuil_core.explanation.insight import Histogram, region_map
-from tuil_core.export.palette import shade, shade_colour
 from tuil_core.tree import Leaf
+from tuil_core.tree.palette import shade, shade_colour
 from tuil_core.tree.text import feature_value, label, number, region_text
 from tuil_core.workflows.debug import Debugger
 

@@ -12,8 +12,8 @@ from tuil.views.canvas import Canvas, styled
 from tuil.views.style import ACCENT, FAINT, GOOD, WARN
 from tuil_core.base.arrays import Array
 from tuil_core.base.schema import Schema
-from tuil_core.export.palette import colour
 from tuil_core.tree import Action
+from tuil_core.tree.palette import colour
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,8 @@ from rich.text import Text
 
 from tuil_core.base.actions import ActionSpace
 from tuil_core.base.arrays import Array
-from tuil_core.export.palette import colour, shade_colour
 from tuil_core.tree import Action
+from tuil_core.tree.palette import colour, shade_colour
 
 FAINT, ACCENT, WARN, GOOD = "#8a8a8a", "#3d9bd9", "#e0701f", "#009e73"
 _BLOCKS, _EIGHTHS = "▁▂▃▄▅▆▇█", " ▏▎▍▌▋▊▉"

@@ -13,6 +13,7 @@ from tuil_core.tree.text import number
 if TYPE_CHECKING:
     from tuil_core.explanation.reasons import Explanation
     from tuil_core.verification.verdict import Verdict
+    from tuil_core.workflows.evaluate import Accuracy
 
 RUN_COLUMNS = ("name", "environment", "algorithm", "return", "agree", "nodes", "created")
 FRONTIER_COLUMNS = ("nodes", "return", "95% interval", "agree")
@@ -39,6 +40,12 @@ def score_lines(result: Score) -> list[Text]:
         _field("return", f"{score(result.mean)} ± {score(result.std)}", f"over {plural(result.episodes, 'episode')}"),
         _field("95% CI", _interval(result), f"worst {score(result.worst)}{capped}"),
     ]
+
+
+def evaluation_lines(result: "Score | Accuracy") -> list[Text]:
+    if isinstance(result, Score):
+        return score_lines(result)
+    return [_field("accuracy", f"{result.fidelity:.1%}", f"on {plural(result.rows, 'row')}"), *note_lines(result.notes)]
 
 
 def run_lines(run: Run) -> list[Text]:

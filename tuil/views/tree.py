@@ -10,9 +10,9 @@ from rich.text import Text
 from tuil.views.canvas import Canvas
 from tuil.views.style import ACCENT, FAINT, mix_bar, percent, plural
 from tuil_core.base.arrays import Array
-from tuil_core.export.palette import colour
 from tuil_core.tree import Leaf, Tree
 from tuil_core.tree.layout import centres
+from tuil_core.tree.palette import colour
 from tuil_core.tree.stats import NodeStats
 from tuil_core.tree.text import broken, label, live_predicate, predicate
 

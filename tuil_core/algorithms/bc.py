@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from tuil_core.algorithms.common import Candidate, Learner, Problem
 from tuil_core.base.dataset import Dataset
 from tuil_core.base.settings import Settings
+from tuil_core.fitting.condense import condensed
 
 
 def demonstrations(problem: Problem, settings: Settings, rounds: int = 0) -> Dataset:
@@ -16,4 +17,5 @@ def demonstrations(problem: Problem, settings: Settings, rounds: int = 0) -> Dat
 
 def candidates(problem: Problem, settings: Settings) -> Iterator[Candidate]:
     data = demonstrations(problem, settings)
-    yield Candidate(Learner(problem, settings).fit(data), "bc", data, len(data), 1.0)
+    learner = Learner(problem, settings)
+    yield Candidate(learner.fit(condensed(data, learner.cart) if settings.demos else data), "bc", data, len(data), 1.0)

@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -24,6 +25,7 @@ class ActionSpace(ABC):
     values: tuple[int, ...] = ()  # ascending
     low: tuple[float, ...] = ()
     high: tuple[float, ...] = ()
+    labels: tuple[str | float, ...] = ()  # what a table holds in place of `values`, which then only number them
     continuous: ClassVar[bool]
 
     def __post_init__(self) -> None:
@@ -37,6 +39,8 @@ class ActionSpace(ABC):
         sizes = {len(set(space.values))} if space.values else {len(space.low), len(space.high)}
         if sizes != {len(space.names)} or list(space.values) != sorted(space.values):
             raise ValueError("the actions' names and values do not match")
+        if len(space.labels) not in (0, len(space.values)):
+            raise ValueError("the actions' labels and values do not match")
         return space
 
     @property
@@ -121,6 +125,10 @@ class DiscreteActions(ActionSpace):
     @classmethod
     def named(cls, *names: str) -> Self:
         return cls(names, tuple(range(len(names))))
+
+    @classmethod
+    def numbered(cls, values: Sequence[float], stem: str = "action") -> Self:
+        return cls(tuple(f"{stem}_{int(value)}" for value in values), tuple(map(int, values)))
 
     def batch(self, actions: Any) -> Array:
         return np.asarray(actions, dtype=np.int64).reshape(-1)

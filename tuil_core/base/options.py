@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from tuil_core.base.errors import InputError, suggest
 
-Kind = Literal["source", "path", "text", "word", "choice", "int", "float", "alpha", "flag", "names", "pairs"]
+Kind = Literal["source", "path", "table", "text", "word", "choice", "int", "float", "alpha", "flag", "names", "pairs"]
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,13 @@ class Option:
             raise InputError(f"{flag(name)} cannot be {str(value)[:80]!r}.", hint, name) from error
 
 
+class InMemory:
+    """A frame or arrays as the value of a setting. Unlike them, it can be compared and tested for truth."""
+
+    def __init__(self, value: Any) -> None:
+        self.value, self.__name__ = value, type(value).__name__
+
+
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
@@ -61,8 +68,10 @@ def _convert(option: Option, value: Any) -> Any:
     match option.kind:
         case "source" if not isinstance(value, Real | list | dict):
             return value
-        case "path" | "text" if typed:
+        case "path" | "table" | "text" if typed:
             return value
+        case "table" if not isinstance(value, Real):
+            return value if isinstance(value, InMemory) else InMemory(value)
         case "word" | "choice" if typed and (option.kind == "word" or value.lower() in option.choices):
             return value.lower()
         case "alpha" if typed and value.lower() == "auto":

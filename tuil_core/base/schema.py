@@ -34,10 +34,12 @@ class Feature:
     path: tuple[int | str, ...] = ()
     stride: Annotated[int, msgspec.Meta(ge=1)] = 1
     size: int = 0
+    worded: bool = False  # a raw observation holds one of `labels`, not its number
+    original: str = ""  # its name before the user gave another
 
     def __post_init__(self) -> None:
         vars(self).update(name=printable(self.name), unit=printable(self.unit))
-        vars(self).update(labels=tuple(map(printable, self.labels)))
+        vars(self).update(labels=tuple(map(printable, self.labels)), original=printable(self.original))
 
     def read(self, observation: Any) -> Any:
         value = reduce(getitem, self.path, observation)
@@ -116,7 +118,10 @@ class Schema:
             if new and len(new) != len(old):
                 message = f"There are {len(old)} {kind}s, but {len(new)} names were given."
                 raise InputError(message, f"They are now called {', '.join(old[:12])}.", f"{kind}_names")
-        named = tuple(replace(f, name=name) for f, name in zip(self.features, features or self.names, strict=True))
+        pairs = zip(self.features, features or self.names, strict=True)
+        named = tuple(
+            f if name == f.name else replace(f, name=name, original=f.original or f.name) for f, name in pairs
+        )
         return replace(self, features=named, actions=replace(self.actions, names=tuple(actions or self.actions.names)))
 
     @cached_property

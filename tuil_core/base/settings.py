@@ -21,7 +21,7 @@ def _setting(default: Any, *declaration: Any, **details: Any) -> Any:
 
 @dataclass(frozen=True)
 class Settings:
-    """Build with `Settings.parse`, which checks the values. From Python, `env` and `expert` may be objects."""
+    """Build with `Settings.parse`, which checks the values. From Python, `env`, `expert` and `demos` may be objects."""
 
     env: Any = _setting(None, "source", "Task", "A Gymnasium id, module:Id or file.py:name.")
     expert: Any = _setting(
@@ -44,11 +44,12 @@ class Settings:
     ccp_alpha: float | str = _setting(
         None, "alpha", "Tree", "Cost-complexity pruning: a number, or auto to validate.", "0"
     )
-    objective: str = _setting(
-        "return",
+    objective: str | None = _setting(
+        None,
         "choice",
         "Tree",
         "Earn the most return, or agree most with the expert.",
+        "return; fidelity on a log",
         choices=("return", "fidelity"),
     )
 
@@ -107,8 +108,18 @@ class Settings:
     feature_names: tuple[str, ...] = _setting((), "names", "Inputs", "Your names for the features, comma-separated.")
     action_names: tuple[str, ...] = _setting((), "names", "Inputs", "Your names for the actions, comma-separated.")
     vecnormalize: str | None = _setting(None, "path", "Inputs", "The expert's VecNormalize file.", "beside the zip")
-    demos: str | None = _setting(None, "path", "Inputs", "Recordings to learn from, in place of an expert.")
+    demos: Any = _setting(None, "table", "Inputs", "Recordings to learn from, in place of an expert.")
     action_column: str = _setting("action", "text", "Inputs", "The column of the recordings that holds the label.")
+    action_type: str | None = _setting(
+        None,
+        "choice",
+        "Inputs",
+        "Whether the labels are classes or quantities.",
+        "by their values",
+        choices=("discrete", "continuous"),
+    )
+    features: tuple[str, ...] = _setting((), "names", "Inputs", "The only columns that the tree may use.")
+    ignore: tuple[str, ...] = _setting((), "names", "Inputs", "Columns that the tree may not use.")
 
     @classmethod
     def parse(cls, given: Mapping[str, Any], config: str | PathLike[str] | None = None) -> Self:
@@ -126,7 +137,9 @@ class Settings:
 
 
 OPTIONS: dict[str, Option] = {declared.name: declared.metadata["option"] for declared in fields(Settings)}
-SOURCES = tuple(name for name, option in OPTIONS.items() if option.kind in ("source", "path"))  # may name a file
+# These may name a file.
+SOURCES = tuple(name for name, option in OPTIONS.items() if option.kind in ("source", "path", "table"))
+OF_TABLES = ("action_column", "action_type", "features", "ignore")  # they say how to read `demos`
 
 
 def is_object(source: Any) -> bool:
@@ -155,7 +168,7 @@ def absolute(source: Any, base: Path = Path()) -> Any:
     if reference := split_reference(source):
         return f"{(base / reference[0]).absolute()}:{reference[1]}"
     path = base / Path(source).expanduser()
-    is_file = path.suffix.lower() in (".zip", ".onnx", ".npy", ".npz", ".pkl", ".csv", ".tsv")
+    is_file = path.suffix.lower() in (".zip", ".onnx", ".npy", ".npz", ".pkl", ".csv", ".tsv", ".parquet")
     is_id = not path.suffix and "-v" in path.name and not (path / "data").is_dir()
     return str(path.absolute()) if is_file or (not is_id and path.exists()) else source
 

@@ -1,12 +1,9 @@
-"""Recorded states and actions, whatever file they came from."""
+"""Recorded states and actions, whatever they came from."""
 
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Self
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tuil_core.base.actions import MAX_ACTIONS, ActionSpace, ContinuousActions, DiscreteActions
 from tuil_core.base.arrays import Array
 from tuil_core.base.dataset import Dataset
 from tuil_core.base.errors import InputError
@@ -18,52 +15,40 @@ _FEWEST_GROUPS = 5
 
 @dataclass(frozen=True)
 class Recordings:
-    """`episodes` numbers each row's episode. In a plain table every row is its own."""
+    """Each episode's rows stand together and in time. `episodes` numbers them from 0, where the log marks them.
+
+    `rewards` is the error to raise where the log has none that can be used.
+    """
 
     schema: Schema
     data: Dataset
-    episodes: Array
-
-    @classmethod
-    def of(cls, path: Path, schema: Schema, observations: Array, actions: Array, episodes: Array) -> Self:
-        """Checked arrays. Raises ValueError where they do not line up."""
-        if not len(actions):
-            raise InputError(f"{path} holds no steps.", field="demos")
-        shapes = (observations.size // len(actions), actions.size // len(actions))
-        wanted = (len(schema.features), schema.actions.width)
-        if shapes != wanted:
-            message = "{} has {} numbers an observation and {} an action. The environment has {} and {}."
-            raise InputError(message.format(path, *shapes, *wanted), "Check --env.", "demos")
-        if not schema.actions.continuous and len(unknown := np.setdiff1d(actions, schema.actions.choices)):
-            raise InputError(f"{path} holds the action {unknown[0]}, which the environment lacks.", field="demos")
-        actions = schema.actions.clip(schema.actions.batch(actions))  # samples are often stored before clipping
-        return cls(schema, Dataset.unweighted(*schema.check(observations, actions)), episodes)
+    episodes: Array | None
+    rewards: Array | InputError
+    notes: list[str]
 
     def split(self, rng: np.random.Generator, *, validation: bool) -> tuple[Dataset, Dataset, Dataset]:
         """Rows for training, validation and test. Whole episodes are held out, since their steps are so alike."""
-        names, groups = np.unique(self.episodes, return_inverse=True)
-        count = len(names)
+        groups = np.arange(len(self.data)) if self.episodes is None else self.episodes
+        count = int(groups[-1]) + 1
         if count < _FEWEST_GROUPS:  # then stretches of steps stand in for episodes
             count = min(len(groups), 10)
             groups = np.arange(len(groups)) * count // len(groups)
         if count < _FEWEST_GROUPS:
             raise InputError(f"There are only {count} rows.", f"Give at least {_FEWEST_GROUPS}.", "demos")
-        ranks, held = rng.permutation(count)[groups], max(1, round(HELD_OUT * count))
-        first = held * (1 + validation)
-        return (
-            self.data.take(ranks >= first),
-            self.data.take((held <= ranks) & (ranks < first)),
-            self.data.take(ranks < held),
-        )
+        ranks, held = rng.permutation(count), max(1, round(HELD_OUT * count))
+        if np.ptp(self.data.weights):  # each part gets its share of the weight, and training the heaviest
+            heaviest = np.lexsort((ranks, -np.bincount(groups, self.data.weights)))
+            turns = (np.arange(count) - 2) * 3 % _FEWEST_GROUPS
+            ranks[heaviest[np.argsort(turns, kind="stable")]] = np.arange(count)
+        ranks, first = ranks[groups], held * (1 + validation)
+        parts = ranks >= first, (held <= ranks) & (ranks < first), ranks < held
+        training, checking, test = map(self.data.take, parts)
+        return training, by_weight(checking), by_weight(test)
 
 
-def actions_seen(actions: Array, names: tuple[str, ...] = ()) -> ActionSpace:
-    """Without an environment: whole numbers in one column are classes, and anything else is continuous."""
-    columns = actions.reshape(len(actions), -1)
-    values = np.unique(columns)
-    if columns.shape[1] == 1 and len(values) <= MAX_ACTIONS and (values == values.round()).all():
-        whole = tuple(int(value) for value in values)
-        return DiscreteActions(tuple(f"{names[0] if names else 'action'}_{value}" for value in whole), whole)
-    names = names or tuple(f"action_{index}" for index in range(columns.shape[1]))
-    low, high = (tuple(bound.astype(np.float32).tolist()) for bound in (columns.min(axis=0), columns.max(axis=0)))
-    return ContinuousActions(names, low=low, high=high)
+def by_weight(data: Dataset) -> Dataset:
+    """Rows kept in proportion to their weights, so that a plain share of them is a weighted one."""
+    if not len(data) or not np.ptp(data.weights):
+        return data
+    kept = data.take(np.random.default_rng(0).random(len(data)) * data.weights.max() < data.weights)
+    return replace(kept, weights=np.ones(len(kept)))

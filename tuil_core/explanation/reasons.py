@@ -10,9 +10,12 @@ from typing import Any
 import numpy as np
 
 from tuil_core.base.arrays import Array, parse_numbers
-from tuil_core.base.errors import InputError
+from tuil_core.base.errors import InputError, describe
+from tuil_core.base.frames import features_by_name, named_columns
+from tuil_core.base.markup import heading, panel, paragraph
 from tuil_core.base.schema import Feature, Schema
 from tuil_core.tree import Action, Leaf, Test, Tree
+from tuil_core.tree.display import tree_html
 from tuil_core.tree.distance import Boundaries
 from tuil_core.tree.space import StateSpace
 from tuil_core.tree.text import apart, feature_value, live_predicate, number, range_text
@@ -57,6 +60,18 @@ class Explanation:
         self._explainer, self.tree, self.state = explainer, explainer.tree, state
         self.schema, self.path = self.tree.schema, self.tree.path(state)
         self.action: Action = Leaf.of(self.tree.act(state[None])[0]).action
+
+    def __repr__(self) -> str:
+        return self.sentence
+
+    def _repr_html_(self) -> str:
+        lines = [self.sentence, *self.tests]
+        if self.outside:
+            lines.append(f"Outside the training data: {', '.join(self.outside[:6])}.")
+        if other := self.why_not():
+            changes = ", ".join(f"{name} {now} → {then}" for name, now, then in other.changes)
+            lines.append(f"Why not {self.schema.actions.describe(other.action)}? That takes {changes}.")
+        return panel(heading(lines[0]), *map(paragraph, lines[1:]), tree_html(self.tree, self.path))
 
     @cached_property
     def tests(self) -> list[str]:
@@ -160,15 +175,22 @@ def _limit_text(value: float, limit: float) -> str:
 
 def parse_state(schema: Schema, state: str | Sequence[float] | Mapping[str, float]) -> Array:
     """Features from values in order, in which a word may stand for its number, or from values by name."""
-    if isinstance(state, Mapping):
-        if missing := [name for name in schema.names if name not in state]:
-            raise InputError(f"The state has no value for {missing[0]}.", f"Give {', '.join(schema.names[:12])}.")
-        state = [state[name] for name in schema.names]
+    if hasattr(state, "keys") or hasattr(state, "columns"):  # a mapping, or a frame's row
+        state = _named_state(schema, state)
     parts = state.split(",") if isinstance(state, str) else list(map(str, np.array(state, dtype=object).flat))
     if len(parts) != len(schema.features):
         parts = list(map(str, parse_numbers(",".join(parts), schema.names)))
     pairs = zip(schema.features, parts, strict=True)
     return np.array([parse_coordinate(feature, part) for feature, part in pairs], dtype=np.float32)
+
+
+def _named_state(schema: Schema, state: Any) -> Sequence[float]:
+    row = state if hasattr(state, "columns") else {name: [value] for name, value in state.items()}
+    try:
+        (values,) = features_by_name(schema, named_columns(row) or [])
+    except (ValueError, TypeError) as error:
+        raise InputError(f"This is not one state ({describe(error)}).") from error
+    return list(values.tolist())
 
 
 def parse_coordinate(feature: Feature, text: str) -> float:

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from tuil_core.base.actions import ActionSpace
+from tuil_core.base.schema import Schema
 from tuil_core.export import Export
 from tuil_core.export.code import MOST_NESTED, identifiers, nested, weighted_sum
 from tuil_core.tree import Leaf, Test, Tree
@@ -16,7 +18,7 @@ _HEADER = """\
 
 #include <math.h>
 #include <stdbool.h>
-
+{includes}
 /* Indices in the array of features. */
 enum {{
 {features}
@@ -24,7 +26,7 @@ enum {{
 }};
 
 {actions}
-{unpack}
+{unpack}{words}
 /* Sets the action and returns true. If a feature is NaN or infinite, it returns false and sets nothing. */
 static inline bool {prefix}_act(const float x[{PREFIX}_FEATURES], {result})
 {{
@@ -79,9 +81,41 @@ def render(export: Export) -> str:
         features="\n".join(f"    {name}," for name in features),
         actions=declared,
         unpack=unpack,
+        includes="#include <string.h>\n" * any(feature.worded for feature in schema.features),
+        words=_feature_words(schema, prefix, features) + _action_labels(actions, prefix, names),
         result=result,
         body="\n".join(body),
     )
+
+
+def _feature_words(schema: Schema, prefix: str, indices: list[str]) -> str:
+    """A function from a feature's word to its number."""
+    lines = [
+        f"    if (feature == {index} && !strcmp(word, {_string(word)})) return {number}.0f;\n"
+        for index, feature in zip(indices, schema.features, strict=True)
+        for number, word in enumerate(feature.labels * feature.worded)
+    ]
+    head = "\n/* The number for a feature's word, in UTF-8. Any other word gives NaN, which the tree refuses. */\n"
+    head += f"static inline float {prefix}_word(int feature, const char *word)\n{{\n"
+    return f"{head}{''.join(lines)}    return NAN;\n}}\n" if lines else ""
+
+
+def _action_labels(actions: ActionSpace, prefix: str, names: list[str]) -> str:
+    """A function from an action to what the table calls it."""
+    if not actions.labels:
+        return ""
+    worded = isinstance(actions.labels[0], str)
+    kind, unknown = ("const char *", "0") if worded else ("double ", "NAN")
+    labels = (_string(str(label)) if worded else repr(float(label)) for label in actions.labels)
+    cases = "".join(f"    case {name}: return {label};\n" for name, label in zip(names, labels, strict=True))
+    head = f"\n/* The table's own label for an action. */\nstatic inline {kind}{prefix}_label(int action)\n{{\n"
+    return f"{head}    switch (action) {{\n{cases}    default: return {unknown};\n    }}\n}}\n"
+
+
+def _string(text: str) -> str:
+    """Every byte but the plainest is escaped, so that no quote, comment or trigraph can form."""
+    plain = (chr(byte) if re.fullmatch(rb"[\w +.,:-]", bytes([byte])) else f"\\{byte:03o}" for byte in text.encode())
+    return f'"{"".join(plain)}"'
 
 
 def _float(value: float) -> str:

@@ -13,10 +13,11 @@ MOST_NESTED = 90  # Python parses 100 levels of indentation, and C99 promises 12
 def identifiers(
     names: Iterable[str], reserved: Iterable[str] = (), case: Callable[[str], str] = str.lower
 ) -> list[str]:
-    """A distinct ASCII identifier for each name."""
+    """A distinct ASCII identifier for each name. A negative number in it keeps its sign, as a word."""
     taken, result = set(reserved), []
     for name in names:
-        letters = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode()
+        signed = re.sub(r"(?<![^\W_])[-−](?=[\d.])", " minus ", name)
+        letters = unicodedata.normalize("NFKD", signed).encode("ascii", "ignore").decode()
         stem = re.sub(r"[^A-Za-z0-9]+", "_", letters).strip("_")[:48]
         stem = case(stem if stem[:1].isalpha() else f"x_{stem}".rstrip("_"))
         result.append(next(word for n in count(1) if (word := stem if n == 1 else f"{stem}_{n}") not in taken))

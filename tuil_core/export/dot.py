@@ -1,8 +1,8 @@
 """Graphviz."""
 
 from tuil_core.export import Export
-from tuil_core.export.palette import tint
 from tuil_core.tree import Leaf
+from tuil_core.tree.palette import tint
 from tuil_core.tree.text import label
 
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})

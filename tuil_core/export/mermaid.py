@@ -3,8 +3,8 @@
 import re
 
 from tuil_core.export import Export
-from tuil_core.export.palette import tint
 from tuil_core.tree import Leaf
+from tuil_core.tree.palette import tint
 from tuil_core.tree.text import label
 
 _SPECIAL = re.compile(r"[^\w .,+=≤−·-]|(?<![^\W_])_|_(?![^\W_])")  # an underscore at a word's edge is Markdown

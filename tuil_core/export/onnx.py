@@ -66,5 +66,12 @@ def render(export: Export) -> bytes:
     model = helper.make_model(
         graph, opset_imports=opsets, ir_version=_IR_VERSION, producer_name="tuil", doc_string=export.title
     )
-    helper.set_model_props(model, {"features": json.dumps(schema.names), "actions": json.dumps(schema.actions.names)})
+    described = {
+        "features": schema.names,
+        "actions": schema.actions.names,
+        "action_values": schema.actions.values,
+        "action_labels": schema.actions.labels,
+        "feature_words": {feature.name: feature.labels for feature in schema.features if feature.worded},
+    }
+    helper.set_model_props(model, {name: json.dumps(value) for name, value in described.items() if value})
     return bytes(model.SerializeToString())

@@ -11,8 +11,21 @@ from tuil_core.base.schema import Feature
 from tuil_core.export import Export
 from tuil_core.export.code import MOST_NESTED, identifiers, nested, weighted_sum
 from tuil_core.tree import Leaf, Test, Tree
+from tuil_core.tree.text import predicate
 
-_RESERVED = (*keyword.kwlist, *dir(builtins), "act", "array", "isfinite", "observation", "TITLE", "FEATURES", "NODES")
+_RESERVED = (
+    *keyword.kwlist,
+    *dir(builtins),
+    "act",
+    "array",
+    "isfinite",
+    "observation",
+    "TITLE",
+    "FEATURES",
+    "NODES",
+    "WORDS",
+    "normalize",
+)
 _FLOAT32 = '''
 def _float32(value):
     """The tree was made for 32-bit inputs, so a value is rounded as it was in training."""
@@ -20,6 +33,15 @@ def _float32(value):
     if not isfinite(rounded):
         raise ValueError(f"an observation holds {value}, which is not a finite 32-bit number")
     return rounded
+
+'''
+_WORD = '''
+def _word(value, feature):
+    """The tree tests a word by its index in WORDS."""
+    word = normalize("NFC", " ".join(str(value).split()))
+    if word not in WORDS[feature]:
+        raise ValueError(f"{feature} is {value!r}, which is none of {WORDS[feature]}")
+    return WORDS[feature].index(word)
 
 '''
 _WALK = """\
@@ -38,14 +60,23 @@ def render(export: Export) -> str:
     actions = schema.actions
     constants = dict(zip(actions.values, identifiers(actions.names, _RESERVED, str.upper), strict=False))
     lines = ['"""A decision tree made by tuil. `act` takes one raw observation and returns an action."""', ""]
-    lines += ["from array import array", "from math import isfinite", ""]
+    words = {feature.name: feature.labels for feature in schema.features if feature.worded}
+    lines += [
+        "from array import array",
+        "from math import isfinite",
+        *["from unicodedata import normalize"] * bool(words),
+        "",
+    ]
     lines += [f"TITLE = {export.title!r}", f"FEATURES = {schema.names!r}"]
-    lines += [f"{name} = {value}" for value, name in constants.items()]
+    lines += [f"WORDS = {words!r}"] * bool(words)
+    lines += [
+        f"{name} = {given!r}" for name, given in zip(constants.values(), actions.labels or actions.values, strict=True)
+    ]
 
     def action(leaf: Leaf) -> str:
         return constants[leaf.action] if isinstance(leaf.action, int) else repr(list(leaf.action))
 
-    head = ["", _FLOAT32, "def act(observation):"]
+    head = ["", _FLOAT32, *[_WORD] * bool(words), "def act(observation):"]
     if schema.is_vector:
         count = len(schema.features)
         head += [
@@ -61,9 +92,12 @@ def render(export: Export) -> str:
         lines += ["NODES = (  # too deep to nest: (terms, threshold, true, false) or (action,)", *rows, ")"]
         return "\n".join([*lines, *head, reads, _WALK, ""])
     names = identifiers(schema.names, _RESERVED)
-    body = nested(
-        tree, lambda test: f"if {_comparison(test, names)}:", "else:", "", lambda leaf: f"return {action(leaf)}"
-    )
+
+    def opening(test: Test) -> str:
+        worded = test.feature is not None and schema.features[test.feature].worded
+        return f"if {_comparison(test, names)}:" + f"  # {predicate(test, schema)}" * worded
+
+    body = nested(tree, opening, "else:", "", lambda leaf: f"return {action(leaf)}")
     return "\n".join([*lines, *head, *_reads(tree, names), *body, ""])
 
 
@@ -74,6 +108,8 @@ def _reads(tree: Tree, names: list[str]) -> Iterator[str]:
 
 def _read(feature: Feature) -> str:
     value = "observation" + "".join(f"[{key!r}]" for key in feature.path)
+    if feature.worded:
+        return f"_word({value}, {feature.name!r})"
     return f"_float32({value} // {feature.stride} % {feature.size})" if feature.size else f"_float32({value})"
 
 

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -39,6 +40,8 @@ class Run:
                 raise InputError(f"{path} was saved by a newer tuil, in format {head['format']}.", "Upgrade tuil.")
             self.created = datetime.fromisoformat(head["created"]).astimezone(UTC)
             self.settings = Settings.parse(head["settings"])
+            if self.settings.demos and "features" not in head["settings"]:  # saved when a log's rewards went unused
+                self.settings = replace(self.settings, objective=None)
             self.env_name, self.expert_name = printable(head["env"]), printable(head["expert"]["name"])
             self.parent: str | None = head["parent"] and printable(head["parent"])
             self.result: Result | None = msgspec.convert(head["result"], Result | None)
@@ -48,6 +51,11 @@ class Run:
 
     def __repr__(self) -> str:
         return f"<Run {self.name}>"
+
+    def _repr_html_(self) -> str:
+        from tuil_core.runs.display import run_html
+
+        return run_html(self)
 
     def _reading(self, name: str) -> Any:
         return files.reading(self.path / name, "part of a run", _TRAIN_AGAIN)

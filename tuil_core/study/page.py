@@ -10,54 +10,45 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from tuil_core.export import Export
-from tuil_core.export.palette import COLOURS
+from tuil_core.base.markup import heading, panel, paragraph, table
 from tuil_core.runs import Run
 from tuil_core.runs.records import level
 from tuil_core.study.results import Results, Row
-from tuil_core.study.tables import Table, notes, tables
+from tuil_core.study.tables import notes, tables
+from tuil_core.tree.display import tree_html
+from tuil_core.tree.palette import COLOURS
 
-_MOST_DRAWN, _MOST_SEEDS_READ, _LARGEST_TREE = 16, 20, 127
+_MOST_DRAWN, _MOST_SEEDS_READ = 16, 20
 _STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #222; max-width: 70rem; margin: 2rem auto; padding: 0 1rem }
-h2 { margin-top: 2.5rem; border-bottom: 1px solid #ccc } .note, figcaption { color: #555; font-size: 14px }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums } .scroll { overflow-x: auto }
-th, td { padding: .25rem .8rem; text-align: right; border-bottom: 1px solid #e4e4e4 }
-th:first-child, td:first-child { text-align: left } svg { max-width: 100%; height: auto }
-.trees { display: flex; flex-wrap: wrap; gap: 1rem; align-items: flex-start }
-figure { margin: 0; padding: .5rem; border: 1px solid #ddd; border-radius: 6px } figure svg { zoom: .8 }
+h2 { margin-top: 2.5rem; border-bottom: 1px solid #ccc }
 """
 
 
 def to_html(report: Results) -> str:
-    parts = [f"<h1>{escape(report.title)}</h1>", *(f'<p class="note">{escape(note)}</p>' for note in notes(report))]
-    for table, rows in zip(tables(report), report.tasks.values(), strict=True):
-        parts += [f"<h2>{escape(table.title)}</h2>", _table(table), f"<p>{escape(table.conclusion)}</p>"]
+    head = '<meta charset="utf-8"><meta name="viewport" content="width=device-width">'
+    head += f"<title>{escape(report.title)}</title><style>{_STYLE}</style>"
+    return f'<!doctype html>\n<html lang="en"><head>{head}</head><body>\n{to_panel(report)}\n</body></html>\n'
+
+
+def to_panel(report: Results) -> str:
+    """The page's body, which a notebook shows too."""
+    parts = [heading(report.title, 1), *(paragraph(note, "note") for note in notes(report))]
+    for found, rows in zip(tables(report), report.tasks.values(), strict=True):
+        parts += [heading(found.title, 2), table(found.cells, found.header), paragraph(found.conclusion)]
         done = [row for row in rows if row.runs]
         best = sorted(done, key=lambda row: -(row.mean(row.measure) or 0))[:_MOST_DRAWN]
         if drawn := [row for row in done if row in best]:
             if len(drawn) < len(done):
-                parts.append(f'<p class="note">The best {len(drawn)} of {len(done)} rows are drawn.</p>')
+                parts.append(paragraph(f"The best {len(drawn)} of {len(done)} rows are drawn.", "note"))
             trees = "\n".join(map(_tree, drawn))
             parts += [_charts(drawn), f'<h3>The median seed’s trees</h3><div class="trees">{trees}</div>']
-    head = '<meta charset="utf-8"><meta name="viewport" content="width=device-width">'
-    head += f"<title>{escape(report.title)}</title><style>{_STYLE}</style>"
-    body = "\n".join(parts)
-    return f'<!doctype html>\n<html lang="en"><head>{head}</head><body>\n{body}\n</body></html>\n'
-
-
-def _table(table: Table) -> str:
-    rows = [("th", table.header), *(("td", cells) for cells in table.cells)]
-    body = "".join(f"<tr>{''.join(f'<{tag}>{escape(cell)}</{tag}>' for cell in cells)}</tr>" for tag, cells in rows)
-    return f'<div class="scroll"><table>{body}</table></div>'
+    return panel(*parts)
 
 
 def _tree(row: Row) -> str:
     tree = Run(Path(str(row.typical_run))).tree
-    picture = (
-        Export(tree, row.variant).render("svg") if len(tree) <= _LARGEST_TREE else "<p>Too large to draw here.</p>"
-    )
-    return f"<figure><figcaption>{escape(row.variant)}, {len(tree)} nodes</figcaption>{picture!s}</figure>"
+    return f"<figure><figcaption>{escape(row.variant)}, {len(tree)} nodes</figcaption>{tree_html(tree)}</figure>"
 
 
 def _curves(row: Row) -> np.ndarray:

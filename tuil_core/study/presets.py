@@ -29,7 +29,7 @@ def comparison_plan(settings: dict[str, Any], algos: str | Sequence[str] = (), s
     given = Settings.parse(settings)
     usable = [algo for algo in sorted(ALGORITHMS, key=lambda name: name == "auto") if _suits(ALGORITHMS[algo], given)]
     chosen = list(parse_value("feature_names", algos) or usable) if algos else usable
-    task = Path(given.to_json()["env"] or given.demos or "").name
+    task = Path(given.to_json()["env"] or given.to_json()["demos"] or "").name
     return Plan.of(f"Algorithms on {task}", settings, {"algo": chosen}, seeds)
 
 

@@ -10,6 +10,11 @@ from tuil_core.study.results import Results
 
 
 class Report(Results):
+    def _repr_html_(self) -> str:
+        from tuil_core.study.page import to_panel
+
+        return to_panel(self)
+
     def save(self, path: str | PathLike[str], *, overwrite: bool = False) -> None:
         """As .json, .csv, .md, .tex or .html."""
         check_report_path(path := Path(path), overwrite=overwrite)

@@ -10,6 +10,8 @@ import numpy as np
 
 from tuil_core.base.arrays import FLOAT32_MAX, Array
 from tuil_core.base.errors import InputError, describe
+from tuil_core.base.frames import features_of
+from tuil_core.base.markup import panel
 from tuil_core.base.policy import Policy, Step
 from tuil_core.base.schema import Schema
 from tuil_core.tree.forest import Forest
@@ -33,6 +35,11 @@ class Tree(Policy):
 
     def __repr__(self) -> str:
         return f"<Tree of {len(self)} nodes, depth {self.depth}>"
+
+    def _repr_html_(self) -> str:
+        from tuil_core.tree.display import tree_html
+
+        return panel(tree_html(self))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.schema, self.nodes)
@@ -125,22 +132,24 @@ class Tree(Policy):
     def predict(self, observations: Any, *, deterministic: bool, **recurrent: Any) -> tuple[Array, None]: ...
 
     def predict(self, observations: Any, *, deterministic: bool | None = None, **recurrent: Any) -> Any:
-        """Actions for a batch of the environment's own observations.
+        """Actions for a batch of the environment's own observations, or for a frame with the features' names.
 
+        A tree that learnt from words takes and gives those words.
         Called with `deterministic`, as Stable-Baselines3 calls a policy, it answers `(actions, None)` as one does.
         """
         if deterministic is not None:
             columns = isinstance(observations, tuple)  # how a vector environment gives Tuple observations
             return self.predict(list(zip(*observations, strict=True)) if columns else observations), None
         try:
-            features = self.schema.encode(observations)
+            features = features_of(self.schema, observations)
         except (ValueError, TypeError, LookupError) as error:
             hint = "predict takes a batch: pass [observation] for a single one."
             raise InputError(f"These observations do not fit the tree ({describe(error)}).", hint) from error
         if not np.isfinite(features).all():
             row, column = np.argwhere(~np.isfinite(features))[0]
             raise InputError(f"Observation {row} has {self.schema.names[column]} = {features[row, column]}.")
-        return self.act(features)
+        actions, taken = self.schema.actions, self.act(features)
+        return np.array(actions.labels)[actions.index(taken)] if actions.labels else taken
 
     def with_node(self, node: int, new: Node) -> Self:
         """This tree with a test in place of a test, or with a leaf in place of a whole subtree."""

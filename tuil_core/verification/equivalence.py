@@ -5,6 +5,8 @@ from typing import Any
 
 from tuil_core.base.arrays import Array
 from tuil_core.base.errors import InputError
+from tuil_core.base.names import listed
+from tuil_core.base.schema import Schema
 from tuil_core.runs import Run
 from tuil_core.tree import Tree
 from tuil_core.tree.space import Missing, StateSpace
@@ -16,10 +18,29 @@ _NOTED = 8
 
 
 def verify_equivalence(run: Run, other: Run) -> Verdict:
-    if (run.schema.names, run.schema.actions) != (other.schema.names, other.schema.actions):
-        raise InputError(f"{run.name} and {other.name} do not have the same features and actions.")
+    if difference := _difference(run.schema, other.schema):
+        raise InputError(f"{run.name} and {other.name} do not have the same features and actions.", difference)
     claim = f"{run.name} and {other.name} take the same action in every state"
     return compare_trees(run.tree, other.tree, run.space, run.sample.observations, claim)
+
+
+def _difference(first: Schema, second: Schema) -> str:
+    """Trees hold numbers, so they compare only where each number means the same to both."""
+    meanings = [
+        {
+            "The features are": schema.names,
+            **{f"The words for {feature.name} are": feature.labels for feature in schema.features},
+            "The actions are": schema.actions.names,
+            "The actions' labels are": schema.actions.labels or schema.actions.names,
+            "The actions' values are": schema.actions.values,
+        }
+        for schema in (first, second)
+    ]
+    for what, ours in meanings[0].items():
+        if ours != (theirs := meanings[1][what]):
+            one, two = (listed(list(map(str, values))) or "numbers" for values in (ours, theirs))
+            return f"{what} {one} in the first, and {two} in the second."
+    return ""
 
 
 def compare_trees(first: Tree, second: Tree, space: StateSpace, seen: Array, claim: str) -> Verdict:

@@ -155,7 +155,9 @@ class _Parser:
             if sign in ("=", "!=") and labels and (self._peek().text in labels or self._peek().number is None):
                 named = self._words({label: value for value, label in enumerate(labels)}, "a value")
                 values = [value for value in range(len(labels)) if (value in named) == (sign == "=")]
-                return [{((single or 0, 1.0),): (value - 1.0, float(value))} for value in values] or [_NOWHERE]
+                firsts = (value - 1.0 for value in values if value - 1 not in values)  # neighbours share a range
+                lasts = (float(value) for value in values if value + 1 not in values)
+                return [{((single or 0, 1.0),): bounds} for bounds in zip(firsts, lasts, strict=True)] or [_NOWHERE]
             right = self._side(features)
             ranges = self._ranges(left, sign, right)
             cases, left = self._both(cases, ranges) if cases else ranges, right

@@ -1,5 +1,6 @@
 """Rules, decided over the whole state space."""
 
+import re
 from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
@@ -12,17 +13,23 @@ from tuil_core.tree.space import Missing, StateSpace
 from tuil_core.verification.language import Rule, parse_rule
 from tuil_core.verification.verdict import Verdict, state_text
 
-_FORM = 'Write rules = ["when x > 0, the action is left"], or [[rule]] tables with when = "x > 0" and then = "left".'
+_TOML = re.compile(r"""\[|["']?(rules?|name|title|when|then)["']?\s*=""")  # how its first line starts, and no rule does
+_FORM = 'In TOML, write rules = ["always left"], or [[rule]] tables with when = "x > 0" and then = "left".'
 
 
 def verify_rules(run: Run, rules: Sequence[str], file: str | PathLike[str] | None) -> list[Verdict]:
-    """A verdict for each rule, and for each one in a TOML file."""
+    """A verdict for each rule, and for each one in a file."""
     parsed = [parse_rule(text, run.schema) for text in (*rules, *(read_rules(Path(file)) if file else ()))]
     space = run.space
     return [decide(run.tree, space, rule) for rule in parsed]
 
 
 def read_rules(path: Path) -> list[str]:
+    """A rule a line, as `export` writes them, or TOML."""
+    with files.reading(path, "file of rules"):
+        lines = [line for line in map(str.strip, files.read_text(path).splitlines()) if line and line[0] != "#"]
+    if lines and not _TOML.match(lines[0]):
+        return lines
     content = files.read_toml(path)
     if unknown := set(content) - {"rules", "rule"}:
         raise InputError(f"{path} has the unknown key {min(unknown)!r}.", _FORM)

@@ -6,7 +6,7 @@ from typing import Any
 from tuil_core.algorithms import ALGORITHMS, Algorithm, users_of
 from tuil_core.base.errors import InputError, shell_line, suggest
 from tuil_core.base.options import flag, to_text
-from tuil_core.base.settings import BUILT_IN_EXPERT, DEFAULT_MAX_NODES, OPTIONS, SOURCES, Settings, absolute
+from tuil_core.base.settings import BUILT_IN_EXPERT, DEFAULT_MAX_NODES, OF_TABLES, OPTIONS, SOURCES, Settings, absolute
 
 # Wols (2022), section 6: depth, rounds, AggreVaTe's samples a round, and the pruning alpha.
 PAPER = {"MountainCar-v0": (1, 10, 100, 0.0), "CartPole-v1": (3, 20, 250, 0.013), "Acrobot-v1": (2, 20, 250, 0.004)}
@@ -36,6 +36,7 @@ def resolve(settings: Settings) -> Settings:
     _check_inputs(settings, algorithm)
     _check_applies(settings, algorithm)
     defaults: dict[str, Any] = {"algo": algorithm.name, **_DEFAULTS}
+    defaults["objective"] = "fidelity" if settings.demos and not algorithm.needs_env else "return"
     if settings.preset:
         defaults |= _paper(settings, algorithm.name)
     elif not algorithm.searches and settings.max_depth is None and not settings.ccp_alpha:
@@ -61,6 +62,9 @@ def command_line(settings: Settings) -> str:
 def _check_inputs(settings: Settings, algorithm: Algorithm) -> None:
     if settings.env is None and not settings.demos:
         raise InputError("Say what to learn.", "Try --env CartPole-v1, or --demos FILE.", "env")
+    for name in () if settings.demos else OF_TABLES:
+        if getattr(settings, name) != getattr(Settings, name):
+            raise InputError(f"{flag(name)} applies only to a table.", "Leave it out, or give --demos.", name)
     if settings.env is None and algorithm.needs_env:
         raise InputError(f"{algorithm.name} needs an environment.", "Give --env, or use --algo bc.", "algo")
     if settings.demos and not algorithm.takes_demos:

@@ -17,8 +17,7 @@ from tuil_core.base.schema import Schema
 from tuil_core.base.seeds import Seeds, validation_seeds
 from tuil_core.base.settings import Settings
 from tuil_core.base.statistics import CLEARLY_WORSE, HARDLY_WORSE
-from tuil_core.demos.load import load_recordings
-from tuil_core.demos.recordings import Recordings
+from tuil_core.demos.recordings import Recordings, by_weight
 from tuil_core.envs.load import load_simulator
 from tuil_core.envs.pool import Pool
 from tuil_core.envs.simulator import Simulator
@@ -70,9 +69,9 @@ def load_inputs(settings: Settings) -> Generator[Progress, None, Inputs]:
             raise InputError(message, "Lower --samples or --iterations.", "samples")
     if settings.demos:
         yield Progress("Reading the recordings", 0)
-        recordings = load_recordings(
-            Path(settings.demos), simulator.schema if simulator else None, settings.action_column
-        )
+        from tuil_core.workflows.logs import load_log  # pandas loads only for a log
+
+        recordings = load_log(settings, simulator.schema if simulator else None)
     if simulator and settings.expert is not None:
         expert = yield from load_expert(settings.expert, simulator, settings.vecnormalize)
     needs = algorithm_of(settings).rollouts
@@ -81,11 +80,21 @@ def load_inputs(settings: Settings) -> Generator[Progress, None, Inputs]:
     if simulator is None:
         assert recordings is not None
         schema = recordings.schema.renamed(settings.feature_names, settings.action_names)
-        return Inputs(settings, schema, Path(str(settings.demos)).stem, recordings=recordings)
+        name = Path(settings.demos).stem if isinstance(settings.demos, str) else "table"
+        return Inputs(settings, schema, name, recordings=recordings, notes=recordings.notes)
     if rollouts or needs == "later":
         simulator.check_restorable()
     pool, identity = Pool(simulator, expert, settings.jobs), (expert.name, expert.digest) if expert else ("", "")
-    return Inputs(settings, simulator.schema, simulator.name, pool, expert, identity, recordings)
+    return Inputs(
+        settings,
+        simulator.schema,
+        simulator.name,
+        pool,
+        expert,
+        identity,
+        recordings,
+        recordings.notes if recordings else [],
+    )
 
 
 def pose_problem(inputs: Inputs, labelled: Dataset | None = None) -> Problem:
@@ -97,9 +106,11 @@ def pose_problem(inputs: Inputs, labelled: Dataset | None = None) -> Problem:
         measure_expert(pool, expert, seeds) if pool and expert else Baseline(labelled or demos, labelled or demos)
     )
     if recordings := inputs.recordings:
-        demos, validation, test = (
-            (recordings.data,) * 3 if pool else recordings.split(seeds.rng, validation=settings.ccp_alpha == "auto")
-        )
+        prunes = settings.ccp_alpha == "auto"
+        if not pool or (prunes and settings.objective == "fidelity"):
+            demos, validation, test = recordings.split(seeds.rng, validation=prunes)
+        else:
+            demos, validation = recordings.data, (test := by_weight(recordings.data))
         baseline = replace(baseline, validation_rows=validation, test_rows=test)
     if pool:
         pool.forget_usage()  # scoring the expert is no cost of learning

@@ -11,12 +11,10 @@ import numpy as np
 from tuil_core.base import files
 from tuil_core.base.errors import InputError
 from tuil_core.base.progress import Progress
-from tuil_core.base.schema import Schema
 from tuil_core.base.seeds import training_seeds
 from tuil_core.base.settings import Settings
-from tuil_core.base.spreadsheet import to_csv
 from tuil_core.base.statistics import Score
-from tuil_core.envs.rollout import Trace
+from tuil_core.demos.recorded import to_table
 from tuil_core.workflows.configure import resolve
 from tuil_core.workflows.inputs import load_inputs
 
@@ -45,18 +43,6 @@ def record_events(
         played = inputs.pool.play(
             inputs.expert, training_seeds(np.random.default_rng(settings.seed), episodes), episodes
         )
-    text = _table(inputs.schema, played.steps.by_episode(), "\t" if output.suffix.lower() == ".tsv" else ",")
+    text = to_table(inputs.schema, played.steps.by_episode(), "\t" if output.suffix.lower() == ".tsv" else ",")
     files.write_output(output, text.encode(), overwrite=overwrite)
     yield Score.of(played.returns, played.capped)
-
-
-def _table(schema: Schema, steps: Trace, delimiter: str) -> str:
-    actions = schema.actions
-    if actions.continuous:
-        labels, columns = [f"action_{index}" for index in range(len(actions.names))], list(steps.actions.T)
-    else:
-        labels, columns = ["action"], [np.array(actions.names, dtype=object)[actions.index(steps.actions)].tolist()]
-    # float32 scalars print with the fewest digits that read back exactly
-    cells = [steps.episode.tolist(), steps.step.tolist(), *steps.observations.T, *columns, steps.rewards.tolist()]
-    header = ["episode", "step", *schema.names, *labels, "reward"]
-    return to_csv([header], delimiter) + to_csv(zip(*cells, strict=True), delimiter)

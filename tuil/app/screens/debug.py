@@ -17,10 +17,12 @@ from tuil.app.widgets.dialogs import Ask, Choose, Then
 from tuil.app.widgets.field import Field
 from tuil.app.widgets.what_if import WhatIf
 from tuil.views.style import FAINT, GOOD, WARN, percent, score
-from tuil.views.summary import score_lines
+from tuil.views.summary import evaluation_lines
 from tuil_core.base.arrays import parse_numbers
 from tuil_core.base.errors import InputError, TuilError
 from tuil_core.base.options import parse_whole
+from tuil_core.base.settings import parse_values
+from tuil_core.envs.builtin.catalog import SUGGESTED
 from tuil_core.explanation.playing import RANKS
 from tuil_core.export import FORMATS
 from tuil_core.runs import Run
@@ -45,7 +47,7 @@ class DebugScreen(Stepper):
         key("left_square_bracket", "round(-1)", "Earlier round", "Show the tree of the round before"),
         key("right_square_bracket", "round(1)", "Later round", "Show the tree of the round after"),
         key("p", "frontier", "Frontier", "See return against size, and pick another tree"),
-        key("r", "evaluate", "Evaluate", "Play the saved tree in more test episodes"),
+        key("r", "evaluate", "Evaluate", "Score the saved tree on more episodes, another environment or a table"),
         key("o", "export", "Export", "Write the shown tree as code, data or a picture"),
         key("v", "verify", "Verify", "Check rules, robustness, equivalence or return"),
         key("escape", "back", "Close", "Leave a what-if, and then this screen", show=True),
@@ -219,13 +221,25 @@ class DebugScreen(Stepper):
             self.app.push_screen(VerifyScreen(self.run, self.show_case))
 
     def action_evaluate(self) -> None:
-        def accept(values: dict[str, str]) -> Then:
-            work = partial(evaluate, self.run, parse_whole(values["episodes"]), jobs=1)
-            return lambda: self.attempt(
-                "Playing", work, lambda result: self.tell(". ".join(line.plain for line in score_lines(result)))
-            )
+        def show(result: Any) -> None:
+            self.tell(". ".join(" ".join(line.plain.split()).rstrip(".") for line in evaluation_lines(result)))
 
-        self.app.push_screen(Ask("Evaluate the saved tree", [Field("episodes", "episodes", "1000")], accept))
+        def accept(values: dict[str, str]) -> Then:
+            episodes = parse_whole(typed) if (typed := values.pop("episodes")) else None
+            work = partial(evaluate, self.run, episodes, jobs=1, **parse_values(values))
+            return lambda: self.attempt("Scoring", work, show)
+
+        own = "the run's own" if self.run.settings.env else "none"
+        fields = [
+            Field("episodes", "episodes", unset="1000"),
+            Field("env", "environment", unset=own, suggestions=SUGGESTED),
+            Field("env_args", "env args", unset=own),
+            Field("feature_names", "feature names", unset="the environment's"),
+            Field("action_names", "action names", unset="the environment's"),
+            Field("demos", "or a table", unset="a file to score it on"),
+            Field("action_column", "action column", unset=self.run.settings.action_column),
+        ]
+        self.app.push_screen(Ask("Evaluate the saved tree", fields, accept))
 
     def action_export(self) -> None:
         source: Run | Tree = self.run if self.debugger.tree == self.run.tree else self.debugger.tree

@@ -12,7 +12,7 @@ from tuil.app.widgets.field import Field
 from tuil_core.algorithms import users_of
 from tuil_core.base.errors import TuilError
 from tuil_core.base.options import to_text
-from tuil_core.base.settings import OPTIONS, Settings, parse_value
+from tuil_core.base.settings import OF_TABLES, OPTIONS, Settings, parse_value
 from tuil_core.envs.builtin.catalog import SUGGESTED
 from tuil_core.workflows.configure import choices_of, resolve
 
@@ -97,6 +97,7 @@ class SettingsForm(Widget):
     def _show_what_applies(self) -> None:
         typed = {name: field.value for name, field in self.fields.items()}
         algo = typed.get("algo") or ("bc" if typed["demos"] else "auto")
-        needs = {"vecnormalize": typed["expert"].lower().endswith(".zip"), "action_column": bool(typed["demos"])}
+        needs = {"vecnormalize": typed["expert"].lower().endswith(".zip")}
+        needs |= dict.fromkeys(OF_TABLES, bool(typed["demos"]))
         for name, field in self.fields.items():
             field.display = ("algo" not in typed or algo in users_of(name)) and needs.get(name, True)

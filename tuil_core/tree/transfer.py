@@ -1,0 +1,87 @@
+"""A tree made for one schema, acting in an environment that has another."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from tuil_core.base.actions import ActionSpace
+from tuil_core.base.arrays import Array
+from tuil_core.base.errors import InputError
+from tuil_core.base.names import Advice, Source, by_name, listed, look_up, match
+from tuil_core.base.policy import Policy, Step
+from tuil_core.base.schema import Feature, Schema
+from tuil_core.tree.nodes import Action
+from tuil_core.tree.tree import Tree
+
+_REMEDY = "Give --feature-names with the tree's names for the environment's features, in their order."
+
+
+@dataclass(frozen=True)
+class Transferred(Policy):
+    """`words` renumbers each feature whose words the two list differently. `answers` has each leaf's action."""
+
+    tree: Tree
+    sources: list[Source]
+    words: dict[int, Array]
+    answers: Array
+
+    @classmethod
+    def of(cls, tree: Tree, target: Schema, *, in_order: bool = False) -> Self:
+        """Features are matched by name unless `in_order`. Actions are matched by their words, or else their values."""
+        own = tree.schema
+        sources = list(map(Source, range(len(own.features)))) if in_order else sources_of(own, target)
+        pairs = enumerate(zip(own.features, sources, strict=True))
+        words = {index: _words(f, target.features[at]) for index, (f, (at, _)) in pairs if f.worded}
+        leaves = {index: action_in(target.actions, leaf.action, own.actions) for index, leaf in tree.leaves()}
+        spare = next(iter(leaves.values()))
+        return cls(tree, sources, words, target.actions.batch([leaves.get(i, spare) for i in range(len(tree))]))
+
+    def choose(self, step: Step) -> Array:
+        columns, factors = zip(*self.sources, strict=True)
+        features = (step.observations[:, columns] * factors).astype(np.float32)
+        for index, numbers in self.words.items():
+            features[:, index] = numbers[features[:, index].astype(np.intp)]
+        return np.asarray(self.answers[self.tree.apply(features)])
+
+
+def sources_of(own: Schema, target: Schema) -> list[Source]:
+    """For each of a tree's features, the environment's feature and the factor to the tree's unit.
+
+    The tree's names were a table's headers, so they are read as they would have been beside the environment.
+    """
+    for names in (own.names, [feature.original or feature.name for feature in own.features]):
+        found = {s.column: Source(at, 1 / s.factor) for at, s in enumerate(by_name(target.features, names)) if s}
+        if len(found) == len(names):
+            return [found[index] for index in range(len(names))]
+    if len(own.features) != len(target.features):
+        missing = listed([name for index, name in enumerate(own.names) if index not in found])
+        message = f"The tree needs {missing}, and the environment has {listed(target.names)}."
+        raise InputError(message, _REMEDY, "feature_names")
+    sources = match(target.features, own.names, Advice("the tree", "The environment", _REMEDY, "feature_names"))
+    return [Source(at) for at in np.argsort([source.column for source in sources]).tolist()]
+
+
+def _words(own: Feature, target: Feature) -> Array:
+    numbers = [look_up(word, own.labels) for word in target.labels]
+    if not numbers or None in numbers:
+        theirs = listed(target.labels) or "a number"
+        raise InputError(f"To the tree {own.name} is {listed(own.labels)}, and in the environment it is {theirs}.")
+    return np.array(numbers)
+
+
+def action_in(target: ActionSpace, action: Action, own: ActionSpace) -> Action:
+    """One of a tree's actions as the environment takes it."""
+    given: Any = own.labels[own.index(action)] if own.labels else action
+    if isinstance(given, str):
+        found = (look_up(word, target.names) for word in (given, own.describe(action)) if not target.continuous)
+        if (index := next((index for index in found if index is not None), None)) is not None:
+            return target.values[index]
+        hint = f"It has {listed(target.names)}. Give --action-names with the tree's words for them, in that order."
+        raise InputError(f"The environment has no action called {given!r}.", hint, "action_names")
+    values = np.ravel(given)
+    if (own.continuous and not target.continuous) or len(values) != target.width or not target.permits(values).all():
+        limits = [f"{low:g} to {high:g}" for low, high in zip(target.low, target.high, strict=True)]
+        message = f"The tree may choose {own.describe(action)}, which the environment does not take."
+        raise InputError(message, f"It takes {listed(limits or list(map(str, target.values)))}.", "env")
+    return tuple(target.clip(values).tolist()) if target.continuous else int(given)
