@@ -177,3 +177,15 @@ def test_aggrevate_refuses_a_state_that_cannot_be_restored():
 def test_a_setting_that_does_not_apply_is_refused_by_name(algo, name, value):
     with pytest.raises(InputError, match=f"--{name.replace('_', '-')} does not apply to {algo or 'auto'}"):
         tuil_core.train(**POLE, algo=algo, **{name: value})
+
+
+def test_a_run_reports_the_labels_that_its_costs_changed(tuil):
+    def spin(seen):
+        return int(seen[3] > 0)
+
+    run = tuil_core.train(**POLE | {"expert": spin, "max_steps": 300}, algo="aggrevate")
+    changed = np.mean(run.sample.labels != [spin(seen) for seen in run.sample.observations])
+    assert run.rounds[-1].changed_labels == pytest.approx(changed)
+    assert 0 < (share := run.result.changed_labels) == run.rounds[run.result.round - 1].changed_labels
+    assert tuil("show", "latest", "--json")[1]["changed_labels"] == share
+    assert f"{share:.1%} changed" in tuil("show", "latest")[1]

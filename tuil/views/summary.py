@@ -63,6 +63,8 @@ def run_lines(run: Run) -> list[Text]:
         own = "" if result.own_fidelity is None else f", {percent(result.own_fidelity)} on its own"
         where = "the recordings" if run.settings.demos or not expert else "the expert's states"
         lines.append(_field("agreement", percent(result.fidelity), f"on {where}{own}"))
+    if result.changed_labels is not None:
+        lines.append(_field("labels", f"{result.changed_labels:.1%} changed", "from the expert's, by the costs"))
     before = f" ({result.raw_nodes:,} before merging)" * (result.raw_nodes != result.nodes)
     lines.append(_field("size", f"{plural(result.nodes, 'node')}, depth {result.depth}", before.strip()))
     lines.append(_field("cost", f"{result.seconds:.1f} s", f"{result.samples:,} states, {result.env_steps:,} steps"))

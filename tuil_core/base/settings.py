@@ -74,12 +74,12 @@ class Settings:
     cost_rollouts: int = _setting(
         None, "int", "Training", "Rollouts averaged for each action's cost-to-go.", "1", low=1, high=1_000
     )
-    expert_bias: float = _setting(
+    expert_bias: float | str = _setting(
         None,
-        "float",
+        "alpha",
         "Training",
-        "How far AggreVaTe leans to the expert's action. 0 uses the raw costs.",
-        "2",
+        "How far AggreVaTe leans to the expert's action. auto goes by the costs' noise; 0 uses the raw costs.",
+        "auto",
         high=1_000,
     )
     query_expert: bool = _setting(None, "flag", "Training", "GAIL also gets the expert's labels on the tree's states.")

@@ -30,6 +30,7 @@ class Round:
     samples: int
     env_steps: int
     seconds: Finite
+    changed_labels: Finite | None = None
 
     @cached_property
     def score(self) -> Score | None:
@@ -42,7 +43,7 @@ class Round:
     @classmethod
     def from_json(cls, schema: Schema, data: dict[str, Any]) -> Self:
         plain = (column for column in fields(cls) if column.name not in ("tree", "returns"))
-        figures: dict[str, Any] = {column.name: msgspec.convert(data[column.name], column.type) for column in plain}
+        figures: dict[str, Any] = {column.name: msgspec.convert(data.get(column.name), column.type) for column in plain}
         returns = np.array(msgspec.convert(data["returns"], list[Finite]))
         return cls(**figures, tree=Tree.from_json(schema, data["tree"]), returns=returns)
 
@@ -63,6 +64,7 @@ class Result:
 
     `fidelity` is its agreement with the expert on the expert's own test states, or with the recordings.
     `own_fidelity` is its agreement with the expert on the states that the tree itself reaches.
+    `changed_labels` is the share of its round's measured states that the costs labelled otherwise than the expert.
     """
 
     round: int
@@ -78,6 +80,7 @@ class Result:
     fidelity: Finite | None = None
     own_fidelity: Finite | None = None
     frontier: tuple[FrontierPoint, ...] = ()
+    changed_labels: Finite | None = None
 
     @staticmethod
     def flatten(result: "Result | None") -> dict[str, Any]:

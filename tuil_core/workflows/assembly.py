@@ -35,7 +35,7 @@ class Assembly:
         """`tree` is the candidate's own, as it is to be kept."""
         problem, self.latest = self.problem, candidate
         returns, fidelity = problem.validator.returns(tree), problem.validator.agreement(tree)
-        costs = candidate.samples, self.inputs.usage()[0], problem.seconds
+        costs = candidate.samples, self.inputs.usage()[0], problem.seconds, candidate.changed_labels
         round_ = Round(len(self.rounds) + 1, candidate.stage, tree, len(candidate.grown), returns, fidelity, *costs)
         self.writer.save_round(round_)
         self.leader = max(self.leader, round_, key=problem.objective.preference) if self.rounds else round_
@@ -66,7 +66,7 @@ class Assembly:
     def _result(self, round_: Round) -> Result:
         shape = round_.number, len(round_.tree), round_.raw_nodes, round_.tree.depth
         costs = self.latest.samples, *self.inputs.usage(), self.problem.seconds
-        return Result(*shape, *costs, expert_score=self.problem.baseline.score)
+        return Result(*shape, *costs, expert_score=self.problem.baseline.score, changed_labels=round_.changed_labels)
 
     def _point(self, round_: Round, score: Score | None) -> FrontierPoint:
         return FrontierPoint(

@@ -15,7 +15,7 @@ _DEFAULTS = {
     "ccp_alpha": 0.0,
     "beta": 0.0,
     "cost_rollouts": 1,
-    "expert_bias": 2.0,
+    "expert_bias": "auto",
     "query_expert": False,
 }
 

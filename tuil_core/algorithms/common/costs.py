@@ -1,9 +1,10 @@
 """Costs-to-go by rollouts: play up to a state, try each action there, and let the expert finish the episode."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -27,6 +28,15 @@ class CostsToGo(NamedTuple):
     tried: Array
     costs: Array
 
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    @property
+    def deviates(self) -> Array:
+        """Which of the actions tried (states, K) are not the expert's."""
+        return np.asarray((self.tried != self.labels[:, None]).reshape(*self.costs.shape, -1).any(axis=2))
+
 
 def costs_to_go(problem: Problem, roll_in: RollIn, count: int, repeats: int) -> CostsToGo:
     """`count` states, each at a step drawn uniformly from its episode's actual length. A long episode gives several."""
@@ -38,7 +48,7 @@ def costs_to_go(problem: Problem, roll_in: RollIn, count: int, repeats: int) -> 
     job = partial(_measure, simulator, problem.expert, roll_in.policy, each, repeats if simulator.stochastic else 1)
     measured, returns = zip(*sampler.pool.map(job, parts), strict=True)
     problem.validator.remember(roll_in.tree, returns[0])
-    return CostsToGo(*(np.concatenate(column)[:count] for column in zip(*measured, strict=True)))
+    return CostsToGo(*(column[:count] for column in CostsToGo.join(measured)))
 
 
 def criticality(values: Array) -> Array:

@@ -22,6 +22,7 @@ class Candidate:
     samples: int
     progress: float
     finalist: bool = False
+    changed_labels: float | None = None
 
 
 class Learner:
