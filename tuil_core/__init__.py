@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from tuil_core.study.presets import run_study as run_study
     from tuil_core.tree.tree import Tree as Tree
     from tuil_core.verification.verdict import Verdict as Verdict
+    from tuil_core.workflows.check import check as check
     from tuil_core.workflows.debug import Debugger as Debugger
     from tuil_core.workflows.evaluate import evaluate as evaluate
     from tuil_core.workflows.explain import explain as explain
@@ -37,6 +38,7 @@ _HOMES = {
     "TuilError": "base.errors",
     "Verdict": "verification.verdict",
     "WorkError": "base.errors",
+    "check": "workflows.check",
     "compare": "study.presets",
     "evaluate": "workflows.evaluate",
     "explain": "workflows.explain",

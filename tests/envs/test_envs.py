@@ -4,7 +4,6 @@ import pytest
 from helpers import ENVS, Script, gym_return, simulator_of
 
 from tuil_core import InputError
-from tuil_core.envs.experiments import for_env
 from tuil_core.envs.rollout import play
 from tuil_core.envs.spaces import raw_observations, schema_of
 
@@ -27,7 +26,7 @@ def test_equations_match_gymnasium_on_random_and_boundary_states(name):
     rewards, terminated, _ = batch.step(actions)
     rows = zip(
         states,
-        for_env(actions, env.action_space),
+        actions,
         batch.observe(),
         np.broadcast_to(rewards, len(states)),
         terminated,
@@ -51,7 +50,7 @@ def test_a_seed_gives_gymnasiums_episode(name):
     script, env = simulator.schema.actions.sample(60, rng), gym.make(name)
     played = play(simulator, Script(script), np.arange(8), record=8)
     for seed in range(8):
-        steps = iter(for_env(script, env.action_space))
+        steps = iter(script)
         assert played.returns[seed] == pytest.approx(
             gym_return(env, lambda _, steps=steps: next(steps), seed, 60), rel=1e-4
         )

@@ -15,15 +15,15 @@ from tuil_core import InputError
 from tuil_core.base.errors import import_extra
 from tuil_core.base.progress import drain
 from tuil_core.envs.rollout import play
-from tuil_core.experts.load import load_expert
+from tuil_core.experts.load import Reading, load_expert
 
 SB3 = FIXTURES / "sb3"
 WEIGHTS = np.random.default_rng(0).normal(size=(4, 2)).astype(np.float32)
 STATES = np.random.default_rng(1).normal(size=(7, 4)).astype(np.float32)
 
 
-def expert_of(source, env, vecnormalize=None):
-    return drain(load_expert(str(source), simulator_of(env), vecnormalize))
+def expert_of(source, env, **reading):
+    return drain(load_expert(str(source), simulator_of(env), Reading(**reading)))
 
 
 class Trap:
@@ -52,7 +52,7 @@ def test_missing_statistics_stop_the_run(name, env):
         expert_of("model.zip", env)
     Path(env).mkdir()
     shutil.copy(SB3 / name / "vecnormalize.pkl", env)
-    assert expert_of("model.zip", env).normalise is not None
+    assert expert_of("model.zip", env).encode.statistics is not None
 
 
 def test_a_zip_for_another_environment_is_refused():

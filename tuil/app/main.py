@@ -11,7 +11,7 @@ from textual.screen import Screen
 from textual.theme import Theme
 
 from tuil.app.screens.base import Page, key
-from tuil.app.widgets.dialogs import Help
+from tuil.app.widgets.dialogs import Sheet
 
 if TYPE_CHECKING:
     from tuil_core.runs import Run
@@ -105,7 +105,7 @@ class TuilApp(App[None]):
     def action_help(self) -> None:
         if isinstance(self.screen, Page):
             rows = [(self._keys(binding), binding.tooltip) for binding in self._commands(self.screen)]
-            self.push_screen(Help([*self.screen.HINTS, *rows, ("^p", "Search all commands")]))
+            self.push_screen(Sheet("Keys", [*self.screen.HINTS, *rows, ("^p", "Search all commands")]))
 
     def _keys(self, binding: Binding) -> str:
         return " ".join(self.get_key_display(Binding(name, "")) for name in binding.key.split(","))

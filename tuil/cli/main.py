@@ -21,8 +21,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 for command in (
-    *(training.train, inspecting.runs, inspecting.show, inspecting.open_, inspecting.evaluate, inspecting.explain),
-    *(inspecting.export, verifying.verify, training.frontier, training.record),
+    *(training.train, training.check, inspecting.runs, inspecting.show, inspecting.open_, inspecting.evaluate),
+    *(inspecting.explain, inspecting.export, verifying.verify, training.frontier, training.record),
     *(studies.compare, studies.study, studies.reproduce),
 ):
     app.command(command.__name__.rstrip("_"))(command)

@@ -1,4 +1,4 @@
-"""Commands that ask an expert: train, frontier and record."""
+"""Commands that ask an expert: check, train, frontier and record."""
 
 from contextlib import closing
 from pathlib import Path
@@ -15,6 +15,11 @@ from tuil_core.workflows.configure import resolve
 
 if TYPE_CHECKING:
     from tuil_core.runs import Run
+
+_INPUTS = (
+    *("env", "expert", "seed", "env_args", "max_steps", "feature_names", "action_names"),
+    *("vecnormalize", "onnx_output", "onnx_rescale"),
+)
 
 
 def _train(settings: Settings, out: Path | None) -> tuple["Run", bool]:
@@ -107,9 +112,23 @@ def frontier(
     return 130 * interrupted
 
 
-@with_settings(
-    ("env", "expert", "seed", "jobs", "env_args", "max_steps", "feature_names", "action_names", "vecnormalize")
-)
+@with_settings(_INPUTS)
+def check(config: Config = None, json: Json = False, **settings: Any) -> None:
+    """Show what tuil makes of an environment and an expert."""
+    from tuil.views.summary import check_lines
+    from tuil_core.base.progress import Progress
+    from tuil_core.workflows.check import check_events
+
+    with progress_bar() as update:
+        for event in check_events(Settings.parse(settings, config)):
+            if isinstance(event, Progress):
+                update(event.stage, event.fraction, "")
+            else:
+                found = event
+    say_json(found.to_json()) if json else say(*check_lines(found))
+
+
+@with_settings((*_INPUTS, "jobs"))
 def record(
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="A .csv or .tsv file.")],
     episodes: Annotated[int, typer.Option(metavar="N", help="How many to play.")] = 50,

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from tuil_core.explanation.reasons import Explanation
     from tuil_core.verification.verdict import Verdict
     from tuil_core.workflows.evaluate import Accuracy
+    from tuil_core.workflows.findings import Check
 
 RUN_COLUMNS = ("name", "environment", "algorithm", "return", "agree", "nodes", "created")
 FRONTIER_COLUMNS = ("nodes", "return", "95% interval", "agree")
@@ -73,6 +74,11 @@ def run_lines(run: Run) -> list[Text]:
 
 def note_lines(notes: list[str]) -> list[Text]:
     return [Text.assemble((f"{'note':<10}", FAINT), printable(note)) for note in notes]
+
+
+def check_lines(found: "Check") -> list[Text]:
+    rows = (Text.assemble((f"{name:<10}", FAINT), printable(text)) for name, text in found.rows())
+    return [Text(printable(found.env), "bold"), *rows, *note_lines(found.notes)]
 
 
 def run_title(run: Run) -> Text:

@@ -6,6 +6,7 @@ import json
 import os
 import pickle
 import re
+import shutil
 import time
 import tomllib
 import zipfile
@@ -104,12 +105,14 @@ def read_arrays(path: Path, names: tuple[str, ...] | None = None) -> dict[str, A
 
 
 def write_bytes(path: Path, content: bytes) -> None:
-    """Replace a file in one step: a reader finds the old content or the new, never a part."""
+    """Replace a file in one step: a reader finds the old content or the new, never a part. It keeps its mode."""
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
     with writing(path):
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             with draft.open("wb") as file:
+                with suppress(FileNotFoundError):
+                    shutil.copymode(path, draft)
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())

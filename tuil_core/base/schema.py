@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from tuil_core.base.actions import MAX_ACTIONS, ActionSpace
-from tuil_core.base.arrays import Array
+from tuil_core.base.arrays import FLOAT32_MAX, Array
 from tuil_core.base.errors import InputError, printable
 
 MAX_FEATURES = 2_000
@@ -35,6 +35,7 @@ class Feature:
     stride: Annotated[int, msgspec.Meta(ge=1)] = 1
     size: int = 0
     worded: bool = False  # a raw observation holds one of `labels`, not its number
+    loose: bool = False  # the single number at `path` may come bare, or inside an array
     original: str = ""  # its name before the user gave another
 
     def __post_init__(self) -> None:
@@ -43,6 +44,7 @@ class Feature:
 
     def read(self, observation: Any) -> Any:
         value = reduce(getitem, self.path, observation)
+        value = np.asarray(value).item() if self.loose else value
         return value // self.stride % self.size if self.size else value
 
 
@@ -89,17 +91,47 @@ class Schema:
         """Whether a raw observation is simply the features in order."""
         return all(feature.path == (i,) and not feature.size for i, feature in enumerate(self.features))
 
-    def encode(self, observations: Any) -> Array:
+    @cached_property
+    def _array_shape(self) -> tuple[int, ...] | None:
+        """The shape of a raw observation that is one array of the features in order."""
+        last = self.features[-1].path
+        shape = tuple(index + 1 for index in last if isinstance(index, int))
+        plain = math.prod(shape) == len(self.features) and not any(f.size or f.loose for f in self.features)
+        return shape if plain and [f.path for f in self.features] == list(np.ndindex(shape)) else None
+
+    def encode(self, observations: Any, dtype: type[np.floating[Any]] = np.float32) -> Array:
         """Features for a sequence of raw observations, or for a dict of such sequences."""
         if isinstance(observations, Mapping):
             values = zip(*observations.values(), strict=True)
             observations = [dict(zip(observations, row, strict=True)) for row in values]
-        rows = observations if self.is_vector else [[f.read(row) for f in self.features] for row in observations]
+        if (shape := self._array_shape) is None:
+            observations, shape = [[f.read(row) for f in self.features] for row in observations], (len(self.features),)
         with np.errstate(over="ignore"):
-            features = np.asarray(rows, dtype=np.float32)
-        if len(features) and features.shape[1:] != (len(self.features),):
+            features = np.asarray(observations, dtype=dtype)
+        if len(features) and features.shape[1:] != shape:
             raise ValueError(f"expected {len(self.features)} values an observation, got shape {features.shape}")
         return features.reshape(-1, len(self.features))
+
+    def unbounded(self, broken: Array) -> Self:
+        """This schema without the bounds of the features that are marked as having broken them."""
+        pairs = zip(self.features, broken.tolist(), strict=True)
+        features = tuple(replace(f, low=-math.inf, high=math.inf) if drop else f for f, drop in pairs)
+        return replace(self, features=features) if features != self.features else self
+
+    def fitted_to(self, states: Array) -> Self:
+        """This schema without any assumption that these states break: a bound, whole numbers, or a unit circle."""
+        low, high = np.array([(f.low, f.high) for f in self.features]).T.clip(-FLOAT32_MAX, FLOAT32_MAX)
+        states = states[np.isfinite(states).all(axis=1)]
+        outside = ((states < low.astype(np.float32)) | (states > high.astype(np.float32))).any(axis=0)
+        pairs = zip(self.unbounded(outside).features, map(np.any, states.T % 1), strict=True)
+        features = tuple(replace(f, integer=False, labels=()) if f.integer and broken else f for f, broken in pairs)
+        angles = tuple(a for a in self.angles if np.allclose(np.hypot(states[:, a.cos], states[:, a.sin]), 1, 0, 1e-6))
+        same = (features, angles) == (self.features, self.angles)
+        return (
+            self
+            if same
+            else replace(self, features=features, angles=angles, scene=self.scene * (angles == self.angles))
+        )
 
     def check(self, observations: Array, actions: Array) -> tuple[Array, Array]:
         """Stored rows as the engine's arrays. Raises ValueError unless they are finite, legal and aligned."""

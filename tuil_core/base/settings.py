@@ -12,6 +12,7 @@ from tuil_core.base.options import Option, to_plain
 from tuil_core.base.usercode import split_reference
 
 BUILT_IN_EXPERT = "qlearning"
+NO_FILE = "none"
 DEFAULT_MAX_NODES = 31
 
 
@@ -25,7 +26,7 @@ class Settings:
 
     env: Any = _setting(None, "source", "Task", "A Gymnasium id, module:Id or file.py:name.")
     expert: Any = _setting(
-        None, "source", "Task", "qlearning, a .zip, .onnx, .npy or .npz file, or file.py:name.", BUILT_IN_EXPERT
+        None, "source", "Task", "qlearning, a .zip, .onnx, .npy, .npz or .csv file, or file.py:name.", BUILT_IN_EXPERT
     )
     algo: str = _setting(None, "word", "Task", "How the tree learns. With demos, bc.", "auto")
     preset: str | None = _setting(
@@ -103,11 +104,17 @@ class Settings:
 
     env_args: Mapping[str, Any] | None = _setting(None, "pairs", "Inputs", "Constructor arguments: a=1,b=true or JSON.")
     max_steps: int | None = _setting(
-        None, "int", "Inputs", "Most steps in an episode.", "its own, or 1000", low=1, high=1_000_000
+        None, "int", "Inputs", "Most steps in an episode.", "its own; 1000 if endless", low=1, high=1_000_000
     )
     feature_names: tuple[str, ...] = _setting((), "names", "Inputs", "Your names for the features, comma-separated.")
     action_names: tuple[str, ...] = _setting((), "names", "Inputs", "Your names for the actions, comma-separated.")
-    vecnormalize: str | None = _setting(None, "path", "Inputs", "The expert's VecNormalize file.", "beside the zip")
+    vecnormalize: str | None = _setting(
+        None, "path", "Inputs", f"The expert's VecNormalize file, or {NO_FILE}.", "its own, if nearby"
+    )
+    onnx_output: str | None = _setting(None, "text", "Inputs", "The ONNX output that is the action.", "by evidence")
+    onnx_rescale: bool | None = _setting(
+        None, "flag", "Inputs", "Stretch an ONNX action from -1…1 to the action's range.", "by evidence"
+    )
     demos: Any = _setting(None, "table", "Inputs", "Recordings to learn from, in place of an expert.")
     action_column: str = _setting("action", "text", "Inputs", "The column of the recordings that holds the label.")
     action_type: str | None = _setting(
@@ -163,7 +170,7 @@ def _has_text(arguments: Any) -> bool:
 
 def absolute(source: Any, base: Path = Path()) -> Any:
     """A source with its file made absolute, so that a run finds it from any folder."""
-    if source is None or is_object(source) or source == BUILT_IN_EXPERT:
+    if source is None or is_object(source) or source in (BUILT_IN_EXPERT, NO_FILE):
         return source
     if reference := split_reference(source):
         return f"{(base / reference[0]).absolute()}:{reference[1]}"

@@ -1,8 +1,10 @@
 """Loading `file.py:name`, the one way in which tuil runs a user's own code."""
 
+import ast
 import hashlib
 import importlib.util
 import sys
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 from types import ModuleType
@@ -57,3 +59,35 @@ def _run_file(path: Path, source: bytes) -> ModuleType:
         sys.path.append(str(path.parent))
     exec(compile(source, path, "exec"), vars(module))
     return module
+
+
+def code_digest(source: Any, classes: Iterable[type]) -> str:
+    """A hash of the user's code behind a source and its classes. Comments, and what they never name, do not count."""
+    from tuil_core.base.reach import is_user_code
+
+    wanted: dict[Path, set[str]] = {}
+    if isinstance(source, str) and (reference := split_reference(source)):
+        wanted[reference[0].absolute()] = {reference[1]}
+    for kind in filter(is_user_code, classes):
+        if (file := Path(getattr(sys.modules.get(kind.__module__), "__file__", None) or "")).suffix == ".py":
+            wanted.setdefault(file, set()).add(kind.__qualname__.partition(".")[0])
+    texts = sorted(_needed_code(path, names) for path, names in wanted.items() if path.is_file())
+    return hashlib.sha256(repr(texts).encode()).hexdigest() if texts else ""
+
+
+def _needed_code(path: Path, names: set[str]) -> str:
+    """The top-level statements that define or change these names, and what those need in turn."""
+    statements, needed = ast.parse(path.read_bytes()).body, set[ast.stmt]()
+    while found := [item for item in statements if item not in needed and names & _set_by(item)]:
+        needed.update(found)
+        names = names | {node.id for item in found for node in ast.walk(item) if isinstance(node, ast.Name)}
+    return "\n".join(ast.unparse(item) for item in statements if item in needed)
+
+
+def _set_by(statement: ast.stmt) -> set[str]:
+    if isinstance(statement, ast.FunctionDef | ast.ClassDef):
+        return {statement.name}
+    if isinstance(statement, ast.If) and "__main__" in ast.unparse(statement.test):
+        return set()
+    changed = (node for node in ast.walk(statement) if isinstance(getattr(node, "ctx", None), ast.Store))
+    return {node.id for target in changed for node in ast.walk(target) if isinstance(node, ast.Name)}

@@ -1,169 +1,168 @@
 """A simulator over any Gymnasium environment, with one copy of it for each episode of a batch."""
 
 import copy
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from tuil_core.base.arrays import Array
-from tuil_core.base.errors import InputError, TuilError, WorkError, describe
-from tuil_core.envs import experiments
-from tuil_core.envs.experiments import Env
+from tuil_core.base.arrays import FLOAT32_MAX, Array
+from tuil_core.base.errors import InputError
+from tuil_core.envs.instance import Instance
 from tuil_core.envs.simulator import Batch, Simulator
+from tuil_core.envs.trial import Trial
 
 
 @dataclass(slots=True)
 class _Episode:
-    """An episode in progress or saved. A saved one has a clone as `env`, or none if it is to be replayed."""
+    """An episode in progress or saved. A saved one has a clone as `instance`, or none if it is to be replayed."""
 
-    env: Any
+    instance: Any
     seed: int
     actions: list[Any]
-    features: Any = None
+    observation: Any = None
 
 
 class Adapter(Simulator):
+    """Given one instance and no way to make more, it is the reference: the user's own object, an episode at a time."""
+
     batched = False
     width = 25
     steps_a_second = 0.1e6
+    trial: Trial
+    instance: Instance  # the reference's one
 
-    def __init__(self, make: Callable[[], Env], first: Env) -> None:
+    def __init__(self, instances: list[Instance], make: Callable[[], Instance] | None = None) -> None:
         super().__init__()
-        self.make = make
-        self._idle = [first]
+        self.make, self._idle = make, instances
+        if make is None:
+            self.width, self.in_processes = 1, False
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_idle": []}
+        return super().__getstate__() | {"_idle": [], "instance": None}
 
-    def _borrow(self) -> Env:
-        return self._idle.pop() if self._idle else self.make()
+    def borrow(self) -> Instance:
+        return self._idle[0] if self.make is None else self._idle.pop() if self._idle else self.make()
 
-    def _release(self, env: Env) -> None:
-        if len(self._idle) < self.width:
-            self._idle.append(env)
+    def release(self, instance: Instance) -> None:
+        if self.make is not None and len(self._idle) < self.width:
+            self._idle.append(instance)
 
-    def _ask(self, question: Callable[..., bool]) -> bool:
-        env = self._borrow()
-        try:
-            return question(env, self.schema)
-        finally:
-            self._release(env)
+    def keep_to_any_of(self, objects: Iterable[Any]) -> None:
+        """If these objects hold one of the copies and not the reference, play only that copy from now on."""
+        held = set(map(id, objects))
+        copies = [instance for instance in self._idle if id(instance.env.unwrapped) in held]
+        if copies and id(self.reference.instance.env.unwrapped) not in held:
+            self.reference.instance = copies[-1]
+            for adapter in (self, self.reference):
+                adapter._idle, adapter.make, adapter.width, adapter.in_processes = copies[-1:], None, 1, False
+
+    def _ask(self, question: Callable[[Instance], Any]) -> Any:
+        answer = question(instance := self.borrow())
+        self.release(instance)
+        return answer
+
+    @cached_property
+    def drawn_in_steps(self) -> list[str]:
+        return list(self._ask(self.trial.drawn_in_steps))
 
     @cached_property
     def stochastic(self) -> bool:  # type: ignore[override]
-        return self._ask(experiments.steps_are_random)
+        return not self.repeats or bool(self.drawn_in_steps)
 
     @cached_property
     def clones(self) -> bool:
         """Whether states are restored from clones. Otherwise the seed and the actions are replayed."""
-        if self._ask(experiments.clones_go_on_alike):
-            return True
-        if self._ask(experiments.replays_alike):
-            return False
-        raise InputError(
-            f"A state of {self.name} cannot be restored: a copy of it behaves differently, and the same seed and "
-            "actions do not repeat an episode.",
-            "Draw its random numbers from self.np_random, or use --algo dagger.",
-            "algo",
-        )
+        return self.width > 1 and self._ask(lambda instance: self.trial.clones_go_on_alike(instance, self.schema))
 
     def check_restorable(self) -> None:
-        _ = self.clones
+        if not self.repeats:
+            message = f"A state of {self.name} cannot be restored: the same seed and actions do not repeat an episode."
+            raise InputError(message, "Use --algo dagger, which needs no rollouts.", "algo")
+        _ = self.clones, self.stochastic  # settled now, and not in the middle of an episode
+
+    def works_here(self) -> bool:
+        return bool(self._ask(lambda instance: self.trial.repeats_in(instance, self.schema, most=2)))
 
     def start(self, seeds: Array) -> Batch:
-        batch = _AdapterBatch(self, [_Episode(self._borrow(), seed, []) for seed in seeds.tolist()])
-        batch.reset()
-        return batch
+        episodes = [_Episode(self.borrow(), seed, []) for seed in seeds.tolist()]
+        for episode in episodes:
+            episode.observation = episode.instance.reset(episode.seed)
+        return _AdapterBatch(self, episodes)
 
     def restore(self, saved: Array, seeds: Array) -> Batch:
         episodes = [self._resume(episode) for episode in saved]
         for episode, seed in zip(episodes, seeds.tolist(), strict=True):
-            episode.env.np_random = np.random.default_rng(seed)
-        return _AdapterBatch(self, episodes, np.array([episode.features for episode in saved]))
+            episode.instance.change_future(seed)
+        return _AdapterBatch(self, episodes)
+
+    def raw_of(self, saved: Array) -> list[Any]:
+        return [copy.deepcopy(episode.observation) for episode in saved]
 
     def _resume(self, saved: _Episode) -> _Episode:
-        if saved.env is not None:
-            return _Episode(copy.deepcopy(saved.env), saved.seed, list(saved.actions))
-        episode = _Episode(self._borrow(), saved.seed, list(saved.actions))
-        try:
-            observation = episode.env.reset(seed=saved.seed)[0]
-            for action in saved.actions:
-                observation = episode.env.step(action)[0]
-        except Exception as error:
-            raise self.fault(episode, f"raised {describe(error)} while replaying") from error
+        if saved.instance is not None:
+            return _Episode(copy.deepcopy(saved.instance), saved.seed, list(saved.actions), saved.observation)
+        observation = (instance := self.borrow()).reset(saved.seed)
+        for action in saved.actions:
+            observation = instance.step(action)[0]
         self.usage += len(saved.actions)
-        if not np.array_equal(self.schema.encode([observation])[0], saved.features):
-            raise self.fault(episode, "reached another state when its seed and actions were replayed")
-        return episode
+        if not np.array_equal(*self.schema.encode([observation, saved.observation])):
+            raise instance.fault("reached another state when its seed and actions were replayed")
+        return _Episode(instance, saved.seed, list(saved.actions), observation)
 
-    def fault(self, episode: _Episode, what: str, back: int = 0) -> TuilError:
-        step = len(episode.actions) - back
-        when = f"at step {step}" if step >= 0 else "at the reset"
-        return WorkError(f"The environment {self.name} {what} {when} of the episode with seed {episode.seed}.")
+    @cached_property
+    def _bounds(self) -> Array:
+        declared = [[feature.low, feature.high] for feature in self.schema.features]
+        return np.array(declared).T.clip(-FLOAT32_MAX, FLOAT32_MAX).astype(np.float32)
+
+    def encode(self, episodes: list[_Episode]) -> Array:
+        """The features of their observations. Every one is checked against the declared bounds."""
+        try:
+            features = self.schema.encode([episode.observation for episode in episodes])
+        except (ValueError, TypeError, LookupError) as error:
+            what = f"returned an observation that does not fit its space ({error})"
+            raise episodes[0].instance.fault(what, back=1) from error
+        if not (inside := (self._bounds[0] <= features) & (features <= self._bounds[1])).all():
+            for row, column in np.argwhere(~np.isfinite(features)):
+                raise episodes[row].instance.fault(f"returned {self.schema.names[column]} = {features[row, column]}", 1)
+            self.breaches += (broken := ~inside.all(axis=0))
+            self._bounds[:, broken] = [[-FLOAT32_MAX], [FLOAT32_MAX]]
+        return features
 
 
 class _AdapterBatch(Batch):
-    def __init__(self, adapter: Adapter, episodes: list[_Episode], features: Any = None) -> None:
-        self.adapter, self.episodes = adapter, episodes
-        self.features: Array = features
-
-    def reset(self) -> None:
-        observations = []
-        for episode in self.episodes:
-            try:
-                observation, _ = episode.env.reset(seed=episode.seed)
-            except Exception as error:
-                raise self.adapter.fault(episode, f"raised {describe(error)}", back=1) from error
-            observations.append(observation)
-        self._encode(observations)
+    def __init__(self, adapter: Adapter, episodes: list[_Episode]) -> None:
+        self.adapter, self.episodes, self.features = adapter, episodes, adapter.encode(episodes)
 
     def observe(self) -> Array:
         return self.features
 
+    def raw(self) -> list[Any]:
+        return [episode.observation for episode in self.episodes]
+
     def step(self, actions: Array) -> tuple[Array, Array, Array]:
-        observations, outcomes = [], []
-        for episode, action in zip(self.episodes, experiments.for_env(actions, self.adapter.action_space), strict=True):
-            try:
-                observation, reward, terminated, truncated, _ = episode.env.step(action)
-                reward = float(reward.item() if isinstance(reward, np.ndarray) else reward)
-                outcomes.append((reward, bool(terminated), bool(truncated)))
-            except Exception as error:
-                raise self.adapter.fault(episode, f"raised {describe(error)}") from error
-            if not math.isfinite(reward):
-                raise self.adapter.fault(episode, f"returned the reward {reward}")
+        outcomes = []
+        for episode, action in zip(self.episodes, actions.tolist(), strict=True):
+            episode.observation, *outcome = episode.instance.step(action)
             episode.actions.append(action)
-            observations.append(observation)
-        self._encode(observations)
+            outcomes.append(outcome)
+        self.features = self.adapter.encode(self.episodes)
         rewards, ended, cut = np.array(outcomes).T
         return rewards, ended > 0, cut > 0
-
-    def _encode(self, observations: list[Any]) -> None:
-        schema = self.adapter.schema
-        try:
-            self.features = schema.encode(observations)
-        except (ValueError, TypeError, LookupError) as error:
-            what = f"returned an observation that does not fit its space ({error})"
-            raise self.adapter.fault(self.episodes[0], what, back=1) from error
-        if not np.isfinite(self.features).all():
-            row, column = np.argwhere(~np.isfinite(self.features))[0]
-            what = f"returned {schema.names[column]} = {self.features[row, column]}"
-            raise self.adapter.fault(self.episodes[row], what, back=1)
 
     def keep(self, rows: Array) -> None:
         kept = set(rows.tolist())
         for row, episode in enumerate(self.episodes):
             if row not in kept:
-                self.adapter._release(episode.env)
+                self.adapter.release(episode.instance)
         self.episodes, self.features = [self.episodes[row] for row in rows], self.features[rows]
 
     def save(self, rows: Array) -> Array:
         saved = np.empty(len(rows), dtype=object)
         for index, row in enumerate(rows):
             episode = self.episodes[row]
-            clone = copy.deepcopy(episode.env) if self.adapter.clones else None
-            saved[index] = _Episode(clone, episode.seed, list(episode.actions), self.features[row])
+            clone = copy.deepcopy(episode.instance) if self.adapter.clones else None
+            saved[index] = _Episode(clone, episode.seed, list(episode.actions), copy.deepcopy(episode.observation))
         return saved

@@ -1,42 +1,33 @@
-"""From an environment's name or object to a simulator: the fast kind for a stock one, the adapter for any other."""
+"""From an environment's name or object to the fastest simulator that agrees with its plain loop."""
 
 import copy
-import importlib
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.envs.registration import find_highest_version, get_env_id, parse_env_id
 
-from tuil_core.base.errors import InputError, TuilError, describe, missing_extra, suggest
-from tuil_core.base.options import to_plain
+from tuil_core.base.errors import InputError
+from tuil_core.base.randomness import global_states_kept
 from tuil_core.base.schema import Schema
-from tuil_core.base.usercode import load_object, split_reference
-from tuil_core.envs import experiments
+from tuil_core.base.usercode import code_digest
 from tuil_core.envs.adapter import Adapter
-from tuil_core.envs.builtin import classic
-from tuil_core.envs.builtin.acrobot import Acrobot
-from tuil_core.envs.builtin.catalog import NAMERS
-from tuil_core.envs.builtin.equations import Equations
-from tuil_core.envs.builtin.tabular import Tabular
-from tuil_core.envs.experiments import Env
+from tuil_core.envs.builtin import stock
+from tuil_core.envs.instance import Env, Instance, layers
+from tuil_core.envs.making import env_maker
+from tuil_core.envs.observed import as_observed
 from tuil_core.envs.simulator import STEP_CAP, Simulator
 from tuil_core.envs.spaces import schema_of
+from tuil_core.envs.trial import Trial, constants, follows, refuse_running_statistics, script
 
-_EQUATIONS: dict[str, type[Equations]] = {
-    "CartPoleEnv": classic.CartPole,
-    "MountainCarEnv": classic.MountainCar,
-    "Continuous_MountainCarEnv": classic.MountainCarContinuous,
-    "AcrobotEnv": Acrobot,
-    "PendulumEnv": classic.Pendulum,
-}
-_TABLES = ("FrozenLakeEnv", "CliffWalkingEnv", "TaxiEnv")
-_HARMLESS = (gym.wrappers.TimeLimit, gym.wrappers.OrderEnforcing, gym.wrappers.PassiveEnvChecker)
+_COPIES = 3  # that the trial plays side by side
+_NORMALISERS = (gym.wrappers.NormalizeObservation, gym.wrappers.NormalizeReward)
 
 
+@global_states_kept()
 def load_simulator(
     source: Any,
     arguments: Mapping[str, Any] | None = None,
@@ -44,136 +35,103 @@ def load_simulator(
     feature_names: Sequence[str] = (),
     action_names: Sequence[str] = (),
 ) -> Simulator:
-    make = env_maker(source, arguments or {}, max_steps)
-    env = source if isinstance(source, gym.Env) else make()
-    schema = _schema(env).renamed(feature_names, action_names)
-    identity = experiments.identity(env) + repr(sorted(to_plain(arguments or {}).items()))
-    limits = [
-        layer._max_episode_steps for layer in experiments.layers(env) if isinstance(layer, gym.wrappers.TimeLimit)
-    ]
-
-    def complete(simulator: Simulator) -> Simulator:
-        simulator.name = env.spec.id if env.spec else type(env.unwrapped).__name__
-        simulator.schema, simulator.identity = schema, identity
-        simulator.observation_space, simulator.action_space = env.observation_space, env.action_space
-        simulator.horizon = max_steps or min(limits, default=STEP_CAP)
-        if max_steps and isinstance(source, gym.Env):
-            simulator.horizon = min([max_steps, *limits])
-        return simulator
-
-    fast = _fast_simulator(env, schema)
-    if fast is not None and _agrees(complete(fast), env):
-        return fast
-    if isinstance(source, gym.Env) and experiments.copies_start_alike(env, schema):
-        return complete(Adapter(partial(copy.deepcopy, env), copy.deepcopy(env)))
-    adapter = Adapter(make, env)
-    if make().unwrapped is env.unwrapped:  # there is only the one, so it plays an episode at a time
-        adapter.width = 1
-    return complete(adapter)
+    env = (make := env_maker(source, arguments or {}, max_steps))()
+    for layer in layers(env):
+        if isinstance(layer, _NORMALISERS) and layer.update_running_mean:
+            raise refuse_running_statistics(layer)
+    schema = stock.named(env, schema_of(env.observation_space, env.action_space)).renamed(feature_names, action_names)
+    reference = _reference(env, schema, max_steps)
+    reference.code = code_digest(source, [kind for layer in layers(env) for kind in type(layer).__mro__])
+    with warnings.catch_warnings(action="ignore"):  # Gymnasium's own, about what the trial looks into anyway
+        if fast := stock.has_fast_kind(env) and _equations(reference):
+            return fast
+        _look(reference)
+        return _copies(reference, make) if _repeats(reference) else reference
 
 
-def env_maker(source: Any, arguments: Mapping[str, Any], max_steps: int | None) -> Callable[[], Env]:
-    """A function that builds the Gymnasium environment, and that can be sent to another process."""
-    if isinstance(source, gym.Env):
-        if arguments:
-            raise InputError("An environment object takes no constructor arguments.", field="env_args")
-        return lambda: source
-    if isinstance(source, str) and not split_reference(source):
-        source = _find_spec(source)
-    return partial(_build, source, arguments, max_steps)
+def _reference(env: Env, schema: Schema, max_steps: int | None) -> Adapter:
+    reference = Adapter([instance := Instance(env)])
+    reference.reference, reference.instance = reference, instance
+    reference.name, reference.schema = instance.name, schema
+    reference.observation_space, reference.action_space = env.observation_space, env.action_space
+    limits = [layer._max_episode_steps for layer in layers(env) if isinstance(layer, gym.wrappers.TimeLimit)]
+    limits += [max_steps] if max_steps else []
+    reference.horizon, reference.open_ended = min(limits, default=STEP_CAP), not limits
+    reference.breaches, reference.notes = np.zeros(len(schema.features), dtype=np.int64), []
+    return reference
 
 
-def _build(source: Any, arguments: Mapping[str, Any], max_steps: int | None) -> Env:
-    name = getattr(source, "id", None) or getattr(source, "__name__", source)
-    if isinstance(source, str) and (reference := split_reference(source)):
-        source = load_object(*reference, "env")
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            if isinstance(source, gym.envs.registration.EnvSpec):
-                env = gym.make(source, max_episode_steps=max_steps, disable_env_checker=True, **arguments)
-            else:
-                env = source if isinstance(source, gym.Env) else source(**arguments)
-    except TuilError:
-        raise
-    except Exception as error:
-        if isinstance(error, gym.error.DependencyNotInstalled) and "box2d" in str(error).lower():
-            raise missing_extra("box2d", str(name)) from error
-        field = "env_args" if arguments else "env"
-        raise InputError(f"Making {name} raised {describe(error)}", "Check it and its arguments.", field) from error
-    if not isinstance(env, gym.Env):
-        raise InputError(f"{name} gave {type(env).__name__}, not one Gymnasium environment.", field="env")
-    for space in ("observation_space", "action_space"):
-        if not isinstance(getattr(env, space, None), gym.Space):
-            raise InputError(f"{name} has no {space}.", "Set it in the constructor.", "env")
-    return env
-
-
-def _find_spec(source: str) -> gym.envs.registration.EnvSpec:
-    if source.startswith("<"):
-        hint = "Pass it again as env=... from Python, or train from file.py:name."
-        raise InputError(f"The environment {source} was a Python object, which a run cannot store.", hint, "env")
-    module, _, env_id = source.rpartition(":")
-    if module:
-        try:
-            importlib.import_module(module)
-        except Exception as error:
-            hint = "Install the module, or name a file as file.py:name."
-            raise InputError(f"Importing {module} raised {describe(error)}.", hint, "env") from error
-    if env_id in gym.registry:
-        return gym.registry[env_id]
-    hint = suggest(env_id, gym.registry)
-    try:
-        namespace, name, _ = parse_env_id(env_id)
-        if (version := find_highest_version(namespace, name)) is not None:
-            hint = f"Use the current version, {get_env_id(namespace, name, version)}."
-    except gym.error.Error:
-        pass
-    raise InputError(f"There is no environment {env_id!r}.", hint, "env")
-
-
-def _stock_class(env: Env, *, inherited: bool = False) -> str:
-    """The name of the environment's class where that is Gymnasium's own."""
-    kinds = type(env.unwrapped).__mro__[: None if inherited else 1]
-    return next((kind.__name__ for kind in kinds if kind.__module__.startswith("gymnasium.envs.")), "")
-
-
-def _schema(env: Env) -> Schema:
-    """Known names apply only while nothing has changed what observations and actions mean."""
-    plain = schema_of(env.observation_space, env.action_space)
-    inner = env.unwrapped
-    same_spaces = env.observation_space == inner.observation_space and env.action_space == inner.action_space
-    rewritten = any(isinstance(layer, gym.ObservationWrapper | gym.ActionWrapper) for layer in experiments.layers(env))
-    namer = NAMERS.get(_stock_class(env, inherited=True))
-    if namer is None or rewritten or not same_spaces:
-        return plain
-    try:
-        named = namer(inner, plain)
-    except (ValueError, AttributeError):  # a subclass with spaces of its own
-        return plain
-    return named if len(named.actions.names) == len(plain.actions.names) else plain
-
-
-def _fast_simulator(env: Env, schema: Schema) -> Simulator | None:
-    *wrappers, inner = experiments.layers(env)
-    patched = any(name in vars(layer) for layer in experiments.layers(env) for name in ("step", "reset"))
-    if patched or any(type(wrapper) not in _HARMLESS for wrapper in wrappers):
-        return None
-    kind = _stock_class(env)
-    if kind in _TABLES and not getattr(inner, "fickle_passenger", False):
-        return Tabular(inner, schema)
-    if kind in _EQUATIONS and experiments.constants(inner) == experiments.constants(type(inner)()):
-        return _EQUATIONS[kind]()
+def _equations(reference: Adapter) -> Simulator | None:
+    """tuil's own equations or table, if the environment is unchanged and a short episode agrees."""
+    schema, instance = reference.schema, reference.instance
+    if not (change := stock.change_to(instance.env)):
+        simulator = stock.fast_simulator(instance.env, schema).standing_for(reference)
+        real = instance.play(script(schema.actions, 0), 0, min(30, reference.horizon), keep=True)
+        if follows(simulator, 0, schema.encode(real.observations[:-1]), np.array(real.actions), real.rewards):
+            return simulator
+    why = change or "differs from tuil's built-in simulator"
+    reference.note(f"{reference.name} {why}, so tuil steps the real environment, which is slower.")
     return None
 
 
-def _agrees(simulator: Simulator, env: Env) -> bool:
-    """Whether a short episode matches the real environment's, which a change to its class would spoil."""
-    actions = experiments.some_actions(simulator.schema, min(30, simulator.horizon))
-    batch = simulator.start(np.zeros(1, dtype=np.int64))
-    with warnings.catch_warnings(action="ignore"):  # Gymnasium's own, about code that the run will not use
-        real = experiments.follow(env, simulator.schema, actions, seed=0)
-    for action, expected in zip(actions, real, strict=False):
-        reward, terminated, _ = batch.step(action[None])
-        if not np.allclose(np.hstack([batch.observe()[0], reward, terminated]), expected[:-1], rtol=1e-5, atol=1e-6):
-            return False
-    return True
+def _look(reference: Adapter) -> None:
+    """Play the trial, and take the observations as they really come, not as they were declared."""
+    reference.trial = trial = Trial(reference.instance, reference.schema.actions, reference.horizon)
+    try:
+        observed = as_observed(reference.observation_space, reference.schema, trial.observations)
+    except (ValueError, TypeError, LookupError) as error:
+        message = f"{reference.name} returned an observation that does not fit its space ({error})."
+        raise InputError(message, "Correct its observation_space.", "env") from error
+    pairs = zip(reference.schema.features, observed.schema.features, strict=True)
+    reference.breaches += [(old.low, old.high) != (new.low, new.high) for old, new in pairs]
+    reference.observation_space, reference.schema, reference.rebuilds = observed
+    if reference.instance.whole_number is not int:
+        reference.note(f"{reference.name} needs NumPy actions, so give it np.int64(act(observation)).")
+
+
+def _repeats(reference: Adapter) -> bool:
+    reference.repeats = reference.trial.repeats_in(reference.instance, reference.schema)
+    if not reference.repeats:
+        if layer := reference.trial.drifting_layer(reference.instance):
+            raise refuse_running_statistics(layer)
+        _slower(reference, "does not repeat an episode from its seed and actions", " Another run will differ.")
+    return reference.repeats
+
+
+def _copies(reference: Adapter, make: Callable[[], Env]) -> Simulator:
+    """Copies are made anew where that works, and otherwise from the user's own object."""
+    env, whole_number = reference.instance.env, reference.instance.whole_number
+    for anew in (True, False):
+        with suppress(Exception):  # any failure means only that this way is closed
+            make_instance = partial(_instance, make if anew else _copier(env), whole_number)
+            copies = [make_instance() for _ in range(_COPIES)]
+            if any(instance.env.unwrapped is env.unwrapped for instance in copies):
+                continue
+            if (shared := reference.trial.shared_by(copies, reference.schema)) == "state":
+                continue
+            adapter = Adapter(copies, make_instance).standing_for(reference)
+            adapter.trial = reference.trial
+            if shared == "generators":
+                adapter.width = 1
+                _slower(reference, "shares a random generator between its copies", " Draw from self.np_random.")
+            return adapter
+    _slower(reference, "has copies that disturb each other, or that differ from it")
+    return reference
+
+
+def _copier(env: Env) -> Callable[[], Env]:
+    """A deep copy of some environments is a new one, which has lost any change to its attributes."""
+    twin = copy.deepcopy(env)
+    for each in (env, twin):
+        Instance(each).reset(0)
+    if constants(twin).items() - constants(env).items():
+        raise ValueError("the copy differs")
+    return partial(copy.deepcopy, twin)
+
+
+def _instance(make: Callable[[], Env], whole_number: Callable[[Any], Any]) -> Instance:
+    return Instance(make(), whole_number)
+
+
+def _slower(reference: Adapter, why: str, more: str = "") -> None:
+    reference.note(f"{reference.name} {why}, so tuil plays one episode at a time, which is slower.{more}")

@@ -1,13 +1,15 @@
 """The one episode loop."""
 
+import copy
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
 import numpy as np
 
 from tuil_core.base.arrays import Array, chunks
 from tuil_core.base.policy import Policy, Step
+from tuil_core.base.randomness import global_states_kept
 from tuil_core.envs.simulator import Batch, Simulator
 
 
@@ -20,12 +22,14 @@ class Trace:
     observations: Array
     actions: Array
     rewards: Array
+    raw: Array | None = None  # the observations untouched, where the features would not give them back
+    advice: Array | None = None  # the actions of an expert that had to follow the episodes as they were played
 
     def __len__(self) -> int:
         return len(self.step)
 
     def take(self, rows: Any) -> Self:
-        return type(self)(*(getattr(self, column.name)[rows] for column in fields(self)))
+        return replace(self, **{name: column[rows] for name, column in vars(self).items() if column is not None})
 
     def by_episode(self) -> Self:
         return self.take(np.argsort(self.episode, kind="stable"))
@@ -60,8 +64,9 @@ class Episodes:
         return cls(returns, lengths, capped, last, trace)
 
 
-def _stack(parts: Sequence[Any], columns: Sequence[Any]) -> list[Array]:
-    return [np.concatenate([getattr(part, column.name) for part in parts]) for column in columns]
+def _stack(parts: Sequence[Any], columns: Sequence[Any]) -> list[Any]:
+    pieces = ([getattr(part, column.name) for part in parts] for column in columns)
+    return [None if piece[0] is None else np.concatenate(piece) for piece in pieces]
 
 
 def run_batch(simulator: Simulator, batch: Batch, policy: Policy, limit: int | Array, record: int = 0) -> Episodes:
@@ -75,9 +80,13 @@ def run_batch(simulator: Simulator, batch: Batch, policy: Policy, limit: int | A
     deadlines = set(np.ravel(limit).tolist())
     recorded = min(record, count)
     rows: list[tuple[Array, Array, Array, Any]] = []
+    untouched: list[Any] = []
     step = 0
     while len(live):
-        actions = policy.choose(Step(observations, live, step))
+        raw = batch.raw()
+        if recorded and raw and not simulator.rebuilds:
+            untouched += map(copy.deepcopy, raw[:recorded])
+        actions = policy.choose(Step(observations, live, step, raw))
         rewards, terminated, truncated = batch.step(actions)
         totals += rewards
         if recorded:
@@ -97,10 +106,10 @@ def run_batch(simulator: Simulator, batch: Batch, policy: Policy, limit: int | A
             recorded = recorded and int(live.searchsorted(record))
         observations = batch.observe()
     simulator.usage += lengths.sum()
-    return Episodes(returns, lengths, capped, last, _trace(rows) if rows else None)
+    return Episodes(returns, lengths, capped, last, _trace(rows, untouched) if rows else None)
 
 
-def _trace(rows: list[tuple[Array, Array, Array, Any]]) -> Trace:
+def _trace(rows: list[tuple[Array, Array, Array, Any]], untouched: list[Any]) -> Trace:
     episodes, observations, actions, rewards = zip(*rows, strict=True)
     sizes = [len(ids) for ids in episodes]
     if isinstance(rewards[0], float):
@@ -108,9 +117,11 @@ def _trace(rows: list[tuple[Array, Array, Array, Any]]) -> Trace:
     else:
         earned = np.concatenate([values[:size] for values, size in zip(rewards, sizes, strict=True)])
     step = np.repeat(np.arange(len(sizes)), sizes)
-    return Trace(np.concatenate(episodes), step, np.concatenate(observations), np.concatenate(actions), earned)
+    raw = np.fromiter(untouched, dtype=object) if untouched else None
+    return Trace(np.concatenate(episodes), step, np.concatenate(observations), np.concatenate(actions), earned, raw)
 
 
+@global_states_kept()
 def play(simulator: Simulator, policy: Policy, seeds: Array, record: int = 0, limit: int = 0) -> Episodes:
     """Play an episode for each seed, in this process, and trace the first `record`."""
     parts = []
@@ -119,3 +130,24 @@ def play(simulator: Simulator, policy: Policy, seeds: Array, record: int = 0, li
         batch, traced = simulator.start(seeds[part]), max(0, record - part.start)
         parts.append(run_batch(simulator, batch, policy, limit or simulator.horizon, traced))
     return Episodes.join(parts)
+
+
+def play_followed(reference: Simulator, policy: Policy, expert: Policy, seeds: Array) -> Episodes:
+    """Traced episodes, in which an expert that needs its steps in order says at each one what it would do."""
+    played = play(reference, followed := _Followed(policy, expert), seeds, len(seeds))
+    return replace(played, trace=replace(played.steps, advice=np.concatenate(followed.advice)))
+
+
+@dataclass
+class _Followed(Policy):
+    policy: Policy
+    expert: Policy
+    advice: list[Array] = field(default_factory=list)
+
+    def start(self, seeds: Array) -> None:
+        self.expert.start(seeds)
+        self.policy.start(seeds)
+
+    def choose(self, step: Step) -> Array:
+        self.advice.append(self.expert.advise(step._replace(raw=copy.deepcopy(step.raw))))
+        return self.policy.choose(step._replace(advice=self.advice[-1]))

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from gymnasium import Space
@@ -11,7 +11,13 @@ from tuil_core.base.arrays import Array
 from tuil_core.base.errors import InputError
 from tuil_core.base.schema import Schema
 
-STEP_CAP = 1_000  # for environments that set no limit of their own
+if TYPE_CHECKING:
+    from tuil_core.envs.adapter import Adapter
+
+STEP_CAP = 1_000  # for episodes that would never end
+_FACTS = ("name", "schema", "observation_space", "action_space", "horizon", "open_ended", "rebuilds", "code")
+_BREACH = "Observations left the declared range of"
+_TALLIES = ("usage", "breaches", "notes")
 
 
 class Batch(ABC):
@@ -20,6 +26,10 @@ class Batch(ABC):
     @abstractmethod
     def observe(self) -> Array:
         """A new float32 array of (episodes, features)."""
+
+    def raw(self) -> list[Any] | None:
+        """The observations as a real environment gave them. They may change at the next step."""
+        return None
 
     @abstractmethod
     def step(self, actions: Array) -> tuple[Array | float, Array, Array | None]:
@@ -40,14 +50,48 @@ class Simulator(ABC):
     observation_space: Space[Any]
     action_space: Space[Any]
     horizon: int  # no episode is longer
+    open_ended: bool  # nobody set a step limit, so the horizon is tuil's own
+    reference: "Adapter"  # the user's own object, played an episode at a time
+    breaches: Array  # for each feature, whether it has been seen outside its declared bounds
+    notes: list[str]  # what the user should know about how it is played
     width = 16_384  # most episodes in one batch; work is always cut at the same places, whatever the cores
     batched = True  # stepped in NumPy, not one Gymnasium environment at a time
     steps_a_second = 30e6  # its declared speed in a search, which plans a time limit
     stochastic = False  # whether a step can be random
-    identity = ""  # a hash of the environment's constants and of the user's code in it
+    repeats = True  # whether a seed and the actions fix an episode
+    rebuilds = True  # whether the features give an observation back exactly
+    in_processes = True  # whether several processes can play it at once
+    code = ""  # a hash of the user's code in it
 
     def __init__(self) -> None:
         self.usage = np.zeros((), dtype=np.int64)  # steps taken so far, by its approximate twins too
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "reference"}
+
+    def standing_for(self, reference: "Adapter") -> Self:
+        """Take on the reference's description, and share its tallies."""
+        vars(self).update({name: getattr(reference, name) for name in (*_FACTS, *_TALLIES)}, reference=reference)
+        return self
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def schema_as_seen(self) -> Schema:
+        """The schema without the bounds that any observation so far has broken."""
+        if broken := [name for name, count in zip(self.schema.names, self.breaches, strict=True) if count]:
+            named = ", ".join(broken[:6]) + ", …" * (len(broken) > 6)
+            self.notes[:] = [note for note in self.notes if not note.startswith(_BREACH)]
+            self.note(f"{_BREACH} {named}, so no proof assumes those bounds.")
+        return self.schema.unbounded(self.breaches > 0)
+
+    def set_horizon(self, horizon: int) -> None:
+        self.horizon = self.reference.horizon = horizon
+
+    def works_here(self) -> bool:
+        """In another process: whether it still agrees with the reference."""
+        return True
 
     @abstractmethod
     def start(self, seeds: Array) -> Batch:
@@ -56,6 +100,10 @@ class Simulator(ABC):
     @abstractmethod
     def restore(self, saved: Array, seeds: Array) -> Batch:
         """Episodes that go on from saved states, with a random future drawn from `seeds`."""
+
+    def raw_of(self, saved: Array) -> list[Any] | None:
+        """The observations in saved states, as a real environment gave them."""
+        return None
 
     def check_restorable(self) -> None:
         """Raise an InputError, with the reason, if saved states cannot be restored."""

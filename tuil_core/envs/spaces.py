@@ -12,26 +12,34 @@ from tuil_core.base.arrays import Array
 from tuil_core.base.errors import InputError
 from tuil_core.base.schema import MAX_FEATURES, Feature, Schema
 
-_Path = tuple[int | str, ...]
+Path = tuple[int | str, ...]
 _EXACT_INTEGERS = 2**24  # float32 holds every whole number up to this
 
 
 def schema_of(observation_space: Space[Any], action_space: Space[Any]) -> Schema:
     """A schema with plain names, such as `obs_0` and `action_1`."""
-    return Schema(tuple(_features(observation_space, ())), _actions(action_space))
+    return Schema(tuple(features_of(observation_space)), _actions(action_space))
 
 
-def _features(space: Space[Any], path: _Path) -> Iterator[Feature]:
+def parts_of(space: Any) -> list[tuple[Any, Space[Any]]]:
+    """Each part of a Dict or Tuple, with its key. Sentences, such as MiniGrid's mission, are no features."""
+    if isinstance(space, spaces.Tuple):
+        return list(enumerate(space.spaces))
+    return [(key, part) for key, part in space.spaces.items() if np.dtype(part.dtype).kind != "U"]
+
+
+def features_of(space: Space[Any], path: Path = ()) -> Iterator[Feature]:
     if isinstance(space, spaces.Dict | spaces.Tuple):
-        for key, part in space.spaces.items() if isinstance(space, spaces.Dict) else enumerate(space.spaces):
-            yield from _features(part, (*path, key))
+        for key, part in parts_of(space):
+            yield from features_of(part, (*path, key))
         return
     low, high = _bounds(space)
-    if low.ndim >= 3 or (low.ndim == 2 and space.dtype == np.uint8 and low.size > 256):
-        hint = "A tree needs a vector of meaningful numbers: wrap the environment so that it gives one."
-        raise InputError(f"The observations are images, of shape {low.shape}.", hint, "env")
     if low.size > MAX_FEATURES:
-        raise InputError(f"An observation has {low.size:,} values, and tuil takes {MAX_FEATURES:,}.", field="env")
+        images = f"The observations are images, of shape {low.shape}. " * (low.ndim > 1)
+        hint = "A tree needs a vector of meaningful numbers: wrap the environment so that it gives one."
+        raise InputError(
+            f"{images}An observation has {low.size:,} values, and tuil takes {MAX_FEATURES:,}.", hint, "env"
+        )
     if not isinstance(space, spaces.Box) and max(-low.min(), high.max()) > _EXACT_INTEGERS:
         raise InputError(f"{space} has more than {_EXACT_INTEGERS:,} states.", "Split it with MultiDiscrete.", "env")
     integer = not np.issubdtype(space.dtype, np.floating)
@@ -77,31 +85,6 @@ def raw_columns(schema: Schema, observations: Array) -> Array:
     return np.asarray(observations @ np.array([[feature.stride] for feature in schema.features], dtype=np.float32))
 
 
-class OneHot:
-    """Features as a network's flat input, in which each discrete number becomes one input for each of its values."""
-
-    def __init__(self, space: Space[Any], schema: Schema) -> None:
-        self.schema, self.ranges = schema, list(_categories(space))
-        self.width = sum(len(values) or 1 for values in self.ranges)
-
-    def __call__(self, observations: Array) -> Array:
-        if not any(self.ranges):
-            return observations
-        pairs = zip(raw_columns(self.schema, observations).T[..., None], self.ranges, strict=True)
-        return np.hstack([column == values if values else column for column, values in pairs], dtype=np.float32)
-
-
-def _categories(space: Space[Any]) -> Iterator[range]:
-    """For each number of a raw observation, its values if it is a category, and otherwise none."""
-    if isinstance(space, spaces.Dict | spaces.Tuple):
-        for part in space.spaces.values() if isinstance(space, spaces.Dict) else space.spaces:
-            yield from _categories(part)
-        return
-    categorical = isinstance(space, spaces.Discrete | spaces.MultiDiscrete)
-    for low, high in zip(*map(np.ravel, _bounds(space)), strict=True):
-        yield range(int(low), int(high) + 1) if categorical else range(0)
-
-
 def raw_observations(space: Space[Any], schema: Schema, observations: Array) -> list[Any]:
     """Rows of features as the environment itself would give them."""
     return _rebuild(space, iter(raw_columns(schema, observations).T))
@@ -109,8 +92,8 @@ def raw_observations(space: Space[Any], schema: Schema, observations: Array) -> 
 
 def _rebuild(space: Space[Any], columns: Iterator[Array]) -> list[Any]:
     if isinstance(space, spaces.Dict):
-        parts = [_rebuild(part, columns) for part in space.spaces.values()]
-        return [dict(zip(space.spaces, row, strict=True)) for row in zip(*parts, strict=True)]
+        parts = {key: _rebuild(part, columns) for key, part in parts_of(space)}
+        return [dict(zip(parts, row, strict=True)) for row in zip(*parts.values(), strict=True)]
     if isinstance(space, spaces.Tuple):
         return list(zip(*(_rebuild(part, columns) for part in space.spaces), strict=True))
     if isinstance(space, spaces.Discrete):

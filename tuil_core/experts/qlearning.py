@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tuil_core.base import files
 from tuil_core.base.actions import ActionSpace
 from tuil_core.base.arrays import Array
 from tuil_core.base.errors import InputError
@@ -18,7 +17,8 @@ from tuil_core.base.progress import Progress
 from tuil_core.base.schema import Schema
 from tuil_core.base.seeds import training_seeds
 from tuil_core.envs.rollout import Episodes, play
-from tuil_core.envs.simulator import Simulator
+from tuil_core.envs.simulator import STEP_CAP, Simulator
+from tuil_core.experts import cache
 from tuil_core.experts.expert import Expert
 from tuil_core.experts.tiles import Tiles
 
@@ -27,6 +27,7 @@ MOST_COORDINATES = 6
 _MOST_STATES = 200_000
 _MOST_CELLS = 250_000  # in one tiling
 _MEMORY, _MINIBATCH, _DISCOUNT = 400_000, 2_048, 0.99
+_TILES = ("low", "high", "bins", "shifts")
 _BRING_ONE = "Bring a trained one with --expert: a Stable-Baselines3 zip, an ONNX file or file.py:name."
 
 
@@ -57,10 +58,10 @@ RECIPES = {
 class QExpert(Expert):
     """Continuous actions are chosen from the ends and the middle of each range."""
 
-    name, cheap = "qlearning", True
+    name, cheap, takes_raw = "qlearning", True, False
 
     def __init__(self, schema: Schema, tiles: Tiles, weights: Array | None = None) -> None:
-        self.schema, self.tiles, self.actions = schema, tiles, schema.actions
+        self.schema, self.tiles, self.actions, self.notes = schema, tiles, schema.actions, []
         self.choices, self.has_values = _choices(schema.actions), not schema.actions.continuous
         shape = (tiles.size, len(self.choices))
         self.weights = np.zeros(shape, dtype=np.float32) if weights is None else weights.reshape(shape)
@@ -78,20 +79,24 @@ class QExpert(Expert):
 
 def load_qlearning(simulator: Simulator) -> Generator[Progress, None, QExpert]:
     """The cached expert for this environment, or a new one."""
-    recipe = recipe_for(simulator)
-    path = files.cache_home() / "experts" / f"{_fingerprint(simulator, recipe)}.npz"
-    try:
-        with files.reading(path, "cached expert"):
-            arrays = files.read_arrays(path)
-            weights = arrays.pop("weights")
-            expert = QExpert(simulator.schema, Tiles(**arrays), weights)
-    except InputError:
+    horizon, simulator.horizon = simulator.horizon, STEP_CAP if simulator.open_ended else simulator.horizon
+    path = cache.entry_path(simulator, (SEED, recipe := recipe_for(simulator)))
+    if not (expert := _cached(cache.read_entry(path), simulator)):
         expert = yield from learn(simulator, recipe)
-        tiles = {name: getattr(expert.tiles, name) for name in ("low", "high", "bins", "shifts")}
-        with suppress(files.WriteError):  # it is only a cache
-            files.write_arrays(path, tiles | {"weights": expert.weights})
+        tiles = {name: getattr(expert.tiles, name) for name in _TILES}
+        cache.write_entry(path, tiles | {"weights": expert.weights, "behaviour": cache.behaviour(simulator, expert)})
+    simulator.horizon = horizon
     expert.digest = hashlib.sha256(expert.weights[:: 1 + expert.tiles.size // 10_000].tobytes()).hexdigest()
     return expert
+
+
+def _cached(arrays: dict[str, Array] | None, simulator: Simulator) -> QExpert | None:
+    """The expert in a cache entry, if it still plays the episodes that it played when it was saved."""
+    with suppress(KeyError, ValueError, TypeError, IndexError):
+        if arrays:
+            expert = QExpert(simulator.schema, Tiles(*(arrays[name] for name in _TILES)), arrays["weights"])
+            return expert if np.array_equal(cache.behaviour(simulator, expert), arrays["behaviour"]) else None
+    return None
 
 
 def recipe_for(simulator: Simulator) -> Recipe:
@@ -135,14 +140,14 @@ class _Explorer(Policy):
     def __init__(self, expert: QExpert, recipe: Recipe, episodes: int, horizon: int, rng: np.random.Generator) -> None:
         self.expert, self.recipe, self.rng, self.started = expert, recipe, rng, 0
         self.intended, shape = np.zeros((episodes, horizon), dtype=np.int16), (episodes, 1 + horizon // recipe.hold)
-        self.random = np.where(rng.random(shape) < recipe.explore, rng.integers(len(expert.choices), size=shape), -1)
+        self.exploring = np.where(rng.random(shape) < recipe.explore, rng.integers(len(expert.choices), size=shape), -1)
 
     def start(self, seeds: Array) -> None:
         self.first, self.started = self.started, self.started + len(seeds)
 
     def choose(self, step: Step) -> Array:
         expert, episodes = self.expert, self.first + step.episodes
-        random = self.random[episodes, step.number // self.recipe.hold]
+        random = self.exploring[episodes, step.number // self.recipe.hold]
         values = expert.values(expert.cells(step.observations))
         if self.recipe.wander:
             random = np.where(values.any(axis=1), random, self.rng.integers(len(expert.choices), size=len(random)))
@@ -214,10 +219,3 @@ def _tiles(simulator: Simulator, recipe: Recipe, rng: np.random.Generator) -> Ti
     low, high = low + trim, high - trim
     bins = np.minimum(recipe.bins, int(_MOST_CELLS ** (1 / len(low))) - 1)[:, None].repeat(len(low), axis=1)
     return Tiles(low, high, bins, 0.999 * rng.random(bins.shape))
-
-
-def _fingerprint(simulator: Simulator, recipe: Recipe) -> str:
-    """Names the cache file after how the environment behaves, so that a changed one never gets a stale expert."""
-    played = _random_play(simulator, 16, np.random.default_rng(0), min(50, simulator.horizon)).steps
-    facts = (SEED, recipe, simulator.identity, simulator.horizon, simulator.observation_space, simulator.action_space)
-    return hashlib.sha256(repr(facts).encode() + played.observations.tobytes() + played.rewards.tobytes()).hexdigest()

@@ -1,4 +1,4 @@
-"""Q-tables in `.npy` or `.npz` files, or as arrays."""
+"""Q-tables in `.npy`, `.npz` or text files, or as arrays."""
 
 import math
 from pathlib import Path
@@ -11,7 +11,10 @@ from tuil_core.base.errors import InputError
 from tuil_core.base.schema import Feature
 from tuil_core.envs.simulator import Simulator
 from tuil_core.experts.expert import Expert
+from tuil_core.experts.qsheet import read_q_sheet
 
+_TEXT = (".csv", ".tsv", ".txt")
+SUFFIXES = (".npy", ".npz", *_TEXT)
 _TABLE_NAMES = ("q", "q_table", "qtable")
 _EDGES_HINT = "Save it as np.savez(file, q=table, low=…, high=…) for equal bins, or with edges_0, edges_1, …."
 
@@ -22,13 +25,12 @@ class QTable(Expert):
     cheap, has_values = True, True
 
     def __init__(self, name: str, arrays: dict[str, Array], simulator: Simulator) -> None:
-        self.name, schema = name, simulator.schema
-        self.actions = schema.actions
-        table = self._pick(arrays)
+        super().__init__(name, simulator)
+        schema, table = simulator.schema, self._pick(arrays)
         if self.actions.continuous:
             raise self._fault(f"cannot choose the continuous actions of {simulator.name}")
-        if table.dtype.kind not in "iuf" or table.ndim < 2 or not np.isfinite(table).all():
-            raise self._fault("must hold a finite number for each state and action")
+        if table.dtype.kind not in "iuf" or table.ndim < 2 or not ((table < np.inf).all() and np.isfinite(table).any()):
+            raise self._fault("must hold a number for each state and action, or -inf where the action is forbidden")
         if table.shape[-1] != len(self.actions.values):
             raise self._fault(
                 f"has the shape {table.shape}, and {simulator.name} has {len(self.actions.values)} actions"
@@ -43,11 +45,23 @@ class QTable(Expert):
         else:
             self.edges = self._edges(arrays, schema.features)
         self.table = table.reshape(-1, table.shape[-1]).astype(np.float64)
+        finite = self.table[np.isfinite(self.table)]
+        self.forbidden = finite.min() - (np.ptp(finite) or 1 + abs(finite.min()))  # learning needs finite costs
+        self.table[np.isinf(self.table)] = self.forbidden
+
+    def true_values(self, values: Array) -> Array:
+        return np.where(values == self.forbidden, -np.inf, values)
 
     @classmethod
     def read(cls, path: Path, simulator: Simulator) -> "QTable":
         with files.reading(path, "Q-table", "Save a plain array of numbers with np.save or np.savez."):
             files.check_size(path, path.stat().st_size, files.MAX_ARRAY_BYTES)
+            if path.suffix.lower() in _TEXT:
+                sizes = [f.high - f.low + 1 if f.integer else math.inf for f in simulator.schema.features]
+                if not math.isfinite(states := math.prod(sizes)):
+                    message = f"A Q-table in {path.name} needs discrete states, and {simulator.name} has others."
+                    raise InputError(message, f"{_EDGES_HINT} For recordings, use --demos.", "expert")
+                return cls(path.name, {"q": read_q_sheet(path, simulator.schema, int(states))}, simulator)
             packed = path.suffix.lower() == ".npz"
             arrays = files.read_arrays(path) if packed else {"q": np.array(np.lib.format.open_memmap(path, "r"))}
             return cls(path.name, arrays, simulator)

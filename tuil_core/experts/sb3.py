@@ -15,10 +15,12 @@ from tuil_core.base import files
 from tuil_core.base.arrays import Array
 from tuil_core.base.errors import InputError
 from tuil_core.envs.simulator import Simulator
-from tuil_core.envs.spaces import OneHot
-from tuil_core.experts.expert import Expert
+from tuil_core.experts.expert import Answers, Expert
+from tuil_core.experts.inputs import NetworkInput
+from tuil_core.experts.objects import MASKS
 from tuil_core.experts.pickles import read_member, read_records, read_tensors, to_array
-from tuil_core.experts.vecnormalize import Normaliser, find_statistics
+from tuil_core.experts.provenance import Provenance, choose_statistics
+from tuil_core.experts.vecnormalize import Parts, parts_in
 
 # A policy's module -> its family, and the prefixes of the layers that choose the action, in order.
 _ACTOR = ("sac", ("actor.latent_pi", "actor.mu"))
@@ -34,6 +36,8 @@ _FAMILIES = {
     "stable_baselines3.td3.policies": ("td3", ("actor.mu",)),
 }
 _UNUSED = re.compile(r"(actor\.)?(log_std|sde_feature)|(mlp_extractor\.)?value_net|critic|\w+_target")
+_AS_TRAINED = "Give the environment as it was in training, with its wrappers."
+_KEY = re.compile(r"""(['"])([^'"]*)\1[,:] (?:Box|Discrete|MultiDiscrete|MultiBinary)\(""")
 _SELU = (1.0507009873554805, 1.6732632423543772)
 
 
@@ -70,33 +74,25 @@ _ACTIVATIONS: dict[str, Callable[[Array], Any]] = {
 
 class Sb3Expert(Expert):
     def __init__(self, path: Path, simulator: Simulator, statistics: str | None) -> None:
-        self.name, self.actions = f"{path.parent.name}/{path.name}", simulator.schema.actions
+        super().__init__(f"{path.parent.name}/{path.name}", simulator)
         self.has_values = self.always_legal = not self.actions.continuous
-        self.encode = OneHot(simulator.observation_space, simulator.schema)
         with files.reading(path, "Stable-Baselines3 zip", "Give the file that model.save wrote."):
             with zipfile.ZipFile(path) as archive:
                 data = json.loads(read_member(archive, "data"))
-                module = data["policy_class"]["__module__"]
-                if module not in _FAMILIES:
-                    raise self._refusal(f"its policy class comes from {module}")
+                self._check_family(module := data["policy_class"]["__module__"])
                 tensors = read_tensors(read_member(archive, "policy.pth"))
             self.family, prefixes = _FAMILIES[module]
             self._read_options(data)
             self.layers = self._read_layers(tensors, prefixes)
+            self.encode = NetworkInput(self.space, self.schema, self._keys(data, simulator))
             self._check_fit(data, simulator)
-            normalised = self._was_normalised(data, simulator)
-        found = Path(statistics) if statistics else find_statistics(path, simulator.name)
-        if normalised and not found:
-            message = f"{self.name} was trained with VecNormalize, and those statistics are missing."
-            raise InputError(
-                message, "Put vecnormalize.pkl beside the zip, or pass --vecnormalize FILE.", "vecnormalize"
-            )
-        wanted = statistics or normalised is not False
-        self.normalise = Normaliser.read(found, self.encode.width) if found and wanted else None
+            self._read_images(data)
+            seen, original = (_stored(data.get(key)) for key in ("_last_obs", "_last_original_obs"))
+        origin = Provenance([path], seen, original, on_policy=self.family == "ppo")
+        self.encode.statistics = choose_statistics(self, self.name, origin, statistics, simulator)
 
-    def answer(self, observations: Array) -> tuple[Array, Array | None]:
-        x = self.encode(observations)
-        x = self.normalise(x) if self.normalise else x
+    def answer(self, observations: Array) -> Answers:
+        x = self.encode(observations).astype(np.float32, copy=False)
         for weights, bias in self.layers[:-1]:
             x = _product(x, weights)
             x += bias
@@ -113,6 +109,15 @@ class Sb3Expert(Expert):
     def _refusal(self, reason: str) -> InputError:
         hint = "Export it to ONNX, or wrap its predict in a function and pass file.py:name."
         return InputError(f"tuil cannot reproduce {self.name} exactly: {reason}.", hint, "expert")
+
+    def _check_family(self, module: str) -> None:
+        if "maskable" in module:
+            raise InputError(f"{self.name} is a MaskablePPO. {MASKS}", field="expert")
+        if "recurrent" in module:
+            hint = "Load it in a Python file, as model = RecurrentPPO.load(…), and pass file.py:model."
+            raise InputError(f"tuil cannot reproduce {self.name} from its zip: it is recurrent.", hint, "expert")
+        if module not in _FAMILIES:
+            raise self._refusal(f"its policy class comes from {module}")
 
     def _read_options(self, data: dict[str, Any]) -> None:
         options = data.get("policy_kwargs") or {}
@@ -152,19 +157,45 @@ class Sb3Expert(Expert):
         if (inputs, count, kind) != wanted:
             shape = "takes {} numbers and has {} {} actions"
             message = f"{self.name} {shape.format(inputs, count, kind)}. An expert for {simulator.name} "
-            raise InputError(message + f"{shape.format(*wanted)}.", "Check --env and its wrappers.", "expert")
+            raise InputError(message + f"{shape.format(*wanted)}.", _AS_TRAINED, "expert")
+        if self.actions.continuous:
+            theirs, ours = [_numbers(space[end]) for end in ("low", "high")], (self.actions.low, self.actions.high)
+            if not np.allclose(theirs, ours, 1e-3, 1e-6):
+                then, now = (" to ".join(map(_listed, ends)) for ends in (theirs, ours))
+                message = f"{self.name} was trained with action bounds of {then}, and {simulator.name} has {now}."
+                raise InputError(message, _AS_TRAINED, "expert")
 
-    def _was_normalised(self, data: dict[str, Any], simulator: Simulator) -> bool | None:
-        """What the last observations in the zip say, or None where they leave it open."""
-        space = simulator.observation_space
-        if not data.get("_last_original_obs"):
-            return False if data.get("_last_obs") else None
-        if not isinstance(space, spaces.Box) or not data.get("_last_obs"):
-            return True if self.family == "ppo" else None
-        packed = (base64.b64decode(data[key][":serialized:"]) for key in ("_last_obs", "_last_original_obs"))
-        seen, original = (to_array(read_records(content)) for content in packed)
-        if self.family == "ppo":
-            return not np.array_equal(seen, original)
-        # Off-policy algorithms always store both. Only a normalised observation leaves the bounds that the other keeps.
-        outside = [((rows < space.low - 1e-3) | (rows > space.high + 1e-3)).any() for rows in (seen, original)]
-        return True if outside == [True, False] else None
+    def _keys(self, data: dict[str, Any], simulator: Simulator) -> list[str]:
+        """The keys of a Dict observation, in the order in which the network takes them."""
+        keys = [key for _, key in _KEY.findall(str(data.get("observation_space", {}).get("spaces")))]
+        ours = list(self.space) if isinstance(self.space, spaces.Dict) else []
+        if sorted(keys) != sorted(ours):
+            theirs, here = (f"the keys {', '.join(names)}" if names else "one array" for names in (keys, ours))
+            message = f"{self.name} observes {theirs}, and {simulator.name} gives {here}."
+            raise InputError(message, _AS_TRAINED, "expert")
+        return keys
+
+    def _read_images(self, data: dict[str, Any]) -> None:
+        """Stable-Baselines3 takes a grid of bytes for an image. Its scaling and transposing go into the first layer."""
+        space = self.space
+        if not (isinstance(space, spaces.Box) and len(space.shape) == 3 and space.dtype == np.uint8):
+            return
+        if (space.low == 0).all() and (space.high == 255).all():
+            weights, bias = self.layers[0]
+            if np.argmin(space.shape) != 0:
+                weights = weights.reshape(space.shape[2], *space.shape[:2], -1).transpose(1, 2, 0, 3)
+            scaled = str((data.get("policy_kwargs") or {}).get("normalize_images")) != "False"
+            self.layers[0] = weights.reshape(-1, len(bias)) / np.float32(255 if scaled else 1), bias
+
+
+def _stored(field: Any) -> Parts:
+    return parts_in(read_records(base64.b64decode(field[":serialized:"])), to_array) if field else {}
+
+
+def _numbers(text: str) -> list[float]:
+    """The numbers in a printed array."""
+    return list(map(float, re.findall(r"-?(?:inf|\d+\.?\d*(?:e[+-]?\d+)?)", str(text))))
+
+
+def _listed(numbers: Any) -> str:
+    return ", ".join(f"{number:g}" for number in (numbers[:1] if len(set(numbers)) == 1 else numbers))

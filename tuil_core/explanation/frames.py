@@ -9,8 +9,8 @@ import numpy as np
 
 from tuil_core.base.arrays import Array
 from tuil_core.base.schema import Schema
-from tuil_core.envs.experiments import for_env
-from tuil_core.envs.load import env_maker
+from tuil_core.envs.instance import Instance
+from tuil_core.envs.making import env_maker
 from tuil_core.runs import Episode
 
 _MOST_FRAMES, _WIDEST = 2_000, 128
@@ -25,13 +25,13 @@ def frames(
     with closing(env_maker(source, arguments, max_steps)()) as plain:
         mode = next(mode for mode in ("ansi", "rgb_array") if mode in plain.metadata["render_modes"])
     with closing(env_maker(source, {**arguments, "render_mode": mode}, max_steps)()) as env:
-        observation, _ = env.reset(seed=episode.seed)
-        for step, action in enumerate(for_env(episode.actions[:_MOST_FRAMES], env.action_space)):
+        observation = (instance := Instance(env, np.int64)).reset(episode.seed or 0)
+        for step, action in enumerate(episode.actions[:_MOST_FRAMES]):
             if not np.allclose(schema.encode([observation])[0], episode.observations[step], 1e-3, 1e-3):
                 break
             picture = env.render()
             drawn.append(_ESCAPES.sub("", picture) if isinstance(picture, str) else _shrunk(np.asarray(picture)))
-            observation = env.step(action)[0]
+            observation = instance.step(action)[0]
     return drawn
 
 

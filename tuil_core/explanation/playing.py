@@ -7,6 +7,7 @@ import numpy as np
 from tuil_core.base.arrays import Array
 from tuil_core.base.errors import WorkError
 from tuil_core.base.policy import Policy, Step
+from tuil_core.base.randomness import global_states_kept
 from tuil_core.envs.rollout import Episodes, run_batch
 from tuil_core.envs.simulator import Simulator
 from tuil_core.experts.expert import Expert
@@ -23,8 +24,13 @@ def ranked_seeds(seeds: Array, returns: Array) -> Array:
 
 def episode_of(played: Episodes, index: int, title: str, seed: int, expert: Expert | None) -> Episode:
     steps = played.steps.take(played.steps.episode == index)
-    advice = expert.consult(steps.observations, steps.step) if expert else ()
-    return Episode(title, int(seed), steps.observations, steps.actions, steps.rewards, *advice)
+    episode = Episode(title, int(seed), steps.observations, steps.actions, steps.rewards)
+    if expert is None or (expert.in_order and steps.advice is None):
+        return episode
+    actions, values = expert.label(steps)
+    return replace(
+        episode, expert_actions=actions, expert_values=None if values is None else expert.true_values(values)
+    )
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,7 @@ class Branch:
     original: "Branch | None" = None  # the episode that it branched from
 
 
+@global_states_kept()
 def play_on(
     simulator: Simulator,
     expert: Expert | None,

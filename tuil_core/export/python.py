@@ -44,6 +44,14 @@ def _word(value, feature):
     return WORDS[feature].index(word)
 
 '''
+_SINGLE = '''
+def _single(value):
+    """The environment may give this number bare, or inside an array."""
+    while hasattr(value, "__len__") and getattr(value, "ndim", 1):
+        (value,) = value
+    return value
+
+'''
 _WALK = """\
     node = NODES[0]
     while len(node) > 1:
@@ -76,7 +84,13 @@ def render(export: Export) -> str:
     def action(leaf: Leaf) -> str:
         return constants[leaf.action] if isinstance(leaf.action, int) else repr(list(leaf.action))
 
-    head = ["", _FLOAT32, *[_WORD] * bool(words), "def act(observation):"]
+    head = [
+        "",
+        _FLOAT32,
+        *[_WORD] * bool(words),
+        *[_SINGLE] * any(f.loose for f in schema.features),
+        "def act(observation):",
+    ]
     if schema.is_vector:
         count = len(schema.features)
         head += [
@@ -108,6 +122,7 @@ def _reads(tree: Tree, names: list[str]) -> Iterator[str]:
 
 def _read(feature: Feature) -> str:
     value = "observation" + "".join(f"[{key!r}]" for key in feature.path)
+    value = f"_single({value})" if feature.loose else value
     if feature.worded:
         return f"_word({value}, {feature.name!r})"
     return f"_float32({value} // {feature.stride} % {feature.size})" if feature.size else f"_float32({value})"

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, Self, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
 import msgspec
 import numpy as np
@@ -46,6 +46,15 @@ class Round:
         figures: dict[str, Any] = {column.name: msgspec.convert(data.get(column.name), column.type) for column in plain}
         returns = np.array(msgspec.convert(data["returns"], list[Finite]))
         return cls(**figures, tree=Tree.from_json(schema, data["tree"]), returns=returns)
+
+
+@dataclass(frozen=True)
+class EnvRecord:
+    """How a run found its environment: a hash of the user's code, the horizon, and the folder of `module:Id`."""
+
+    code: str
+    horizon: Annotated[int, msgspec.Meta(ge=1)]
+    folder: str | None = None
 
 
 @dataclass(frozen=True)

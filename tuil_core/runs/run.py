@@ -20,7 +20,7 @@ from tuil_core.base.schema import Schema
 from tuil_core.base.settings import Settings, names_code
 from tuil_core.runs.folder import EPISODES, FORMAT, HEAD, ROUNDS, SAMPLE, delete_run, is_locked, origin_of, round_file
 from tuil_core.runs.receipts import receipt_of, write_receipt
-from tuil_core.runs.records import Episode, FrontierPoint, Result, Round, episodes_from_arrays
+from tuil_core.runs.records import EnvRecord, Episode, FrontierPoint, Result, Round, episodes_from_arrays
 from tuil_core.tree import Tree
 from tuil_core.tree.space import StateSpace
 from tuil_core.tree.stats import NodeStats, node_stats
@@ -45,6 +45,7 @@ class Run:
             self.env_name, self.expert_name = printable(head["env"]), printable(head["expert"]["name"])
             self.parent: str | None = head["parent"] and printable(head["parent"])
             self.result: Result | None = msgspec.convert(head["result"], Result | None)
+            self.env_record: EnvRecord | None = msgspec.convert(head.get("environment"), EnvRecord | None)
             self.status, self.notes = printable(head["status"]), list(map(printable, head.get("notes", ())))
         if self.status == "running" and not is_locked(path):
             self.status = "interrupted"
@@ -135,8 +136,9 @@ class Run:
 
     @cached_property
     def space(self) -> StateSpace:
-        states = [self.sample.observations] if len(self.sample) else [episode.observations for episode in self.episodes]
-        return StateSpace.around(self.schema, np.concatenate([self.schema.encode([]), *states]))
+        """The states that claims are decided over. It assumes nothing that a saved state breaks."""
+        seen = np.concatenate([self.sample.observations, *(episode.observations for episode in self.episodes)])
+        return StateSpace.around(self.schema.fitted_to(seen), self.sample.observations if len(self.sample) else seen)
 
     def stats(self, tree: Tree | None = None) -> NodeStats:
         return node_stats(tree or self.tree, self.sample.observations, self.sample.labels, self.sample.weights)

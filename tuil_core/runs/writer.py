@@ -18,7 +18,7 @@ from tuil_core.base.settings import SOURCES, Settings, names_code
 from tuil_core.base.version import __version__
 from tuil_core.runs.folder import EPISODES, FORMAT, HEAD, LOCK, SAMPLE, delete_run, origin_of, round_file, store
 from tuil_core.runs.receipts import write_receipt
-from tuil_core.runs.records import Episode, Result, Round, episodes_to_arrays
+from tuil_core.runs.records import EnvRecord, Episode, Result, Round, episodes_to_arrays
 from tuil_core.runs.run import Run
 from tuil_core.tree import Tree
 
@@ -47,6 +47,11 @@ class RunWriter:
     def save_result(self, tree: Tree, result: Result, status: str = "running") -> None:
         self._save(tree=tree.to_json(), result=asdict(result), status=status)
 
+    def save_findings(self, schema: Schema, notes: Sequence[str], environment: EnvRecord | None) -> None:
+        """What playing has shown about the inputs. It is written with the next result or status."""
+        found = {"schema": schema.to_json(), "notes": list(notes), "environment": environment and asdict(environment)}
+        self._head |= found
+
     def save_status(self, status: str) -> None:
         self._save(status=status)
 
@@ -64,7 +69,6 @@ def new_run(
     env: str,
     expert: tuple[str, str],
     parent: str | None = None,
-    notes: Sequence[str] = (),
     receipt: bool = True,
 ) -> Iterator[RunWriter]:
     """A fresh run folder, locked while it is written. `expert` is a name and a hash. Without a tree it is removed."""
@@ -79,7 +83,6 @@ def new_run(
         "env": env,
         "expert": {"name": expert[0], "hash": expert[1]},
         "parent": parent,
-        "notes": list(notes),
         "schema": schema.to_json(),
         "result": None,
         "tree": None,

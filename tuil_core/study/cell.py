@@ -11,7 +11,9 @@ from tuil_core.base import files
 from tuil_core.base.errors import TuilError, describe
 from tuil_core.base.progress import drain
 from tuil_core.base.settings import Settings
+from tuil_core.experts.load import side_files
 from tuil_core.study.plan import input_files
+from tuil_core.study.sources import SOURCES_FILE, watching
 from tuil_core.workflows.train import train_events
 
 Folder = dict[str, bytes]  # contents by relative path
@@ -23,14 +25,10 @@ def pack(values: dict[str, Any]) -> InputFiles:
     sources, contents, paths = dict[str, str](), dict[str, bytes](), input_files(values)
     for name, path in paths.items():
         index = f"{name}/{path.parent.name or 'root'}/{path.name}"
-        if name == "statistics":
-            index = f"{sources['expert'].rpartition('/')[0]}/vecnormalize.pkl"
-        else:
-            sources[name] = index + values[name].removeprefix(str(path))
+        sources[name] = index + values[name].removeprefix(str(path))
         with files.reading(path, "input"):
-            contents |= {
-                Path(index, file.relative_to(path)).as_posix(): file.read_bytes() for file in files.within(path)
-            }
+            for file in (*files.within(path), *(side_files(path) if name == "expert" else ())):
+                contents[(Path(index).parent / file.relative_to(path.parent)).as_posix()] = file.read_bytes()
     return sources, contents
 
 
@@ -43,8 +41,13 @@ def train_cell(values: dict[str, Any], sent: InputFiles | None = None) -> Folder
             for name, content in contents.items():
                 files.write_bytes(Path(scratch, name), content)
             moved: dict[str, Any] = {name: str(Path(scratch, index)) for name, index in sources.items()}
-            with closing(train_events(replace(Settings(**values | moved), jobs=1), out, listed=False)) as events:
+            settings = replace(Settings(**values | moved), jobs=1)
+            with (
+                watching(settings, Path(scratch)) as read,
+                closing(train_events(settings, out, listed=False)) as events,
+            ):
                 drain(events)
+            files.write_json(out / SOURCES_FILE, read)
             return {file.relative_to(out).as_posix(): file.read_bytes() for file in files.within(out)}
     except (Exception, SystemExit) as error:
         return str(error) if isinstance(error, TuilError) else describe(error)

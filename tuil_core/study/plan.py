@@ -17,7 +17,7 @@ from tuil_core.base.options import flag, parse_whole, to_text
 from tuil_core.base.settings import OPTIONS, SOURCES, Settings, is_object, parse_values, relative_to
 from tuil_core.base.usercode import split_reference
 from tuil_core.base.version import __version__
-from tuil_core.experts.vecnormalize import find_statistics
+from tuil_core.experts.load import side_files
 from tuil_core.workflows.configure import algorithm_of, resolve
 
 MAX_RUNS = 100_000
@@ -110,6 +110,8 @@ class Plan:
         short = len({(path.parent.name, path.name) for path in digests}) == len(digests)
         of_task = [name for name in TASK if name in varying or name in ("env", "demos")]
         of_variant = ["algo", *(name for name in varying if name not in (*TASK, "algo"))]
+        experts = {input_files(row).get("expert") for row in rows}
+        digests |= {path: [*digests[path], *map(_digest, side_files(path))] for path in digests if path in experts}
         cells = {}
         for row, plain in zip(rows, stored, strict=True):
             task = _label(plain, of_task, short)
@@ -143,13 +145,10 @@ def input_files(values: Mapping[str, Any]) -> dict[str, Path]:
             path = (split_reference(source) or (Path(source),))[0]
             if path.is_absolute() and path.exists():
                 found[name] = path
-    zipped = "expert" in found and found["expert"].suffix.lower() == ".zip" and "vecnormalize" not in found
-    if zipped and (statistics := find_statistics(found["expert"], str(values["env"]))):
-        found["statistics"] = statistics
     return found
 
 
-def _digest(path: Path) -> list[str]:
+def _digest(path: Path) -> list[Any]:
     with files.reading(path, "input"):
         return [files.digest(file) for file in files.within(path)]
 

@@ -1,6 +1,7 @@
 """The claim that the return is at least R from every start state."""
 
 import math
+from collections.abc import Callable
 from itertools import product
 
 import numpy as np
@@ -9,7 +10,7 @@ from tuil_core.base.arrays import Array
 from tuil_core.base.errors import InputError
 from tuil_core.base.seeds import validation_seeds
 from tuil_core.envs.pool import Pool
-from tuil_core.envs.rollout import run_batch
+from tuil_core.envs.rollout import Episodes, run_batch
 from tuil_core.envs.simulator import Simulator
 from tuil_core.runs import Run
 from tuil_core.tree import Tree
@@ -19,22 +20,27 @@ from tuil_core.verification.verdict import Verdict
 _ROUNDS, _STARTS, _ELITE = 8, 1_000, 50  # of the search for a bad start
 
 
-def verify_return(run: Run, pool: Pool, at_least: float, episodes: int | None) -> Verdict:
+def verify_return(
+    run: Run, pool: Pool, play: Callable[[Tree, Array], Episodes], at_least: float, episodes: int | None
+) -> Verdict:
     """Every start of a deterministic table is played. Otherwise random starts are, and then ever worse ones."""
     if not math.isfinite(at_least):
         raise InputError(f"--min-return cannot be {at_least}.", "Give a number.", "min_return")
     tree, simulator = run.tree, pool.simulator
     claim = f"the return is at least {at_least:g} from every start state"
     if (starts := simulator.all_starts()) is not None:
-        returns = _returns(simulator, tree, starts)
+        returns = (played := _from(simulator, tree, starts)).returns
         if returns.min() < at_least:
             return _bad_start(claim, tree, starts[returns.argmin()], returns.min())
+        if simulator.open_ended and played.capped.any():
+            note = "An episode never ends, so it has no return. Train with --max-steps."
+            return Verdict(claim, "undecided", [note])
         note = f"All {len(starts):,} start state(s) were played, and nothing is random."
         note += f" The worst return is {number(returns.min())}."
         return Verdict(claim, "proved", [note], figures={"worst_return": float(returns.min())})
     count = episodes or (10_000 if simulator.batched else 300)
     seeds = validation_seeds(run.settings.seed, count)
-    returns = pool.play(tree, seeds).returns
+    returns = play(tree, seeds).returns
     worst, failures = float(returns.min()), int((returns < at_least).sum())
     figures = {"episodes": count, "failures": failures, "worst_return": worst}
     if failures:
@@ -44,7 +50,7 @@ def verify_return(run: Run, pool: Pool, at_least: float, episodes: int | None) -
     bound = 1 - 0.05 ** (1 / count)
     notes = [f"Only tested, not proved: {count:,} random episodes passed, the worst with {number(worst, 6)}."]
     notes.append(f"With 95% confidence, under {number(100 * bound, 2)}% of episodes fall short.")
-    if region := simulator.start_region():
+    if region := pool.simulator.start_region():
         start, lowest = _worst_start(simulator, tree, *region)
         if lowest < at_least:
             return _bad_start(claim, tree, start, lowest)
@@ -52,9 +58,9 @@ def verify_return(run: Run, pool: Pool, at_least: float, episodes: int | None) -
     return Verdict(claim, "tested", notes, figures=figures | {"failure_bound_95": bound})
 
 
-def _returns(simulator: Simulator, tree: Tree, starts: Array) -> Array:
+def _from(simulator: Simulator, tree: Tree, starts: Array) -> Episodes:
     batch = simulator.place(starts, np.zeros(len(starts), dtype=np.int64))
-    return run_batch(simulator, batch, tree, simulator.horizon).returns
+    return run_batch(simulator, batch, tree, simulator.horizon)
 
 
 def _bad_start(claim: str, tree: Tree, start: Array, earned: float) -> Verdict:
@@ -75,7 +81,7 @@ def _worst_start(simulator: Simulator, tree: Tree, low: Array, high: Array) -> t
     starts = np.vstack([corners, middle + width * rng.uniform(-0.7, 0.7, shape)])
     for generation in range(_ROUNDS):
         starts = np.clip(starts, *inside).astype(np.float32)  # as they are typed back in
-        returns = _returns(simulator, tree, starts)
+        returns = _from(simulator, tree, starts).returns
         elite = starts[np.argsort(returns, kind="stable")[:_ELITE]]
         children = elite.repeat(_STARTS // _ELITE, axis=0) + width * 0.2 * 0.6**generation * rng.normal(size=shape)
         starts = np.vstack([elite, children])

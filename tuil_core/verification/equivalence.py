@@ -11,6 +11,7 @@ from tuil_core.runs import Run
 from tuil_core.tree import Tree
 from tuil_core.tree.space import Missing, StateSpace
 from tuil_core.tree.text import exact, region_text
+from tuil_core.verification.rounding import assumptions, used_by
 from tuil_core.verification.verdict import Verdict, state_text
 
 MOST_REGIONS = 1_000
@@ -21,7 +22,7 @@ def verify_equivalence(run: Run, other: Run) -> Verdict:
     if difference := _difference(run.schema, other.schema):
         raise InputError(f"{run.name} and {other.name} do not have the same features and actions.", difference)
     claim = f"{run.name} and {other.name} take the same action in every state"
-    return compare_trees(run.tree, other.tree, run.space, run.sample.observations, claim)
+    return compare_trees(run.tree, other.tree, run.space.joined(other.space), run.sample.observations, claim)
 
 
 def _difference(first: Schema, second: Schema) -> str:
@@ -66,7 +67,7 @@ def compare_trees(first: Tree, second: Tree, space: StateSpace, seen: Array, cla
         note = f"Left undecided by rounding in {doubtful} sliver(s) between their boundaries."
         return Verdict(claim, "undecided", [note])
     if not regions:
-        return Verdict(claim, "proved", ["No state tells them apart."])
+        return Verdict(claim, "proved", ["No state tells them apart.", *assumptions(space, used_by(first, second))])
     regions.sort(key=lambda region: -region["share"])
     count = f"{'at least ' * (len(regions) == MOST_REGIONS)}{len(regions):,} region{'s' * (len(regions) > 1)}"
     notes = [f"They differ in {count}, and on {differing:.1%} of the first run's training states."]

@@ -1,16 +1,19 @@
 """Rules, decided over the whole state space."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from tuil_core.base import files
+from tuil_core.base.arrays import Array
 from tuil_core.base.errors import InputError
 from tuil_core.runs import Run
 from tuil_core.tree import Tree
 from tuil_core.tree.space import Missing, StateSpace
 from tuil_core.verification.language import Rule, parse_rule
+from tuil_core.verification.rounding import assumptions, used_by, widened
 from tuil_core.verification.verdict import Verdict, state_text
 
 _TOML = re.compile(r"""\[|["']?(rules?|name|title|when|then)["']?\s*=""")  # how its first line starts, and no rule does
@@ -46,23 +49,35 @@ def read_rules(path: Path) -> list[str]:
 
 
 def decide(tree: Tree, space: StateSpace, rule: Rule) -> Verdict:
-    if all(space.find(case) is Missing.EMPTY for case in rule.cases):
+    """Where rounding blurs the rule, a proof has to cover the blur, and a counterexample has to avoid it."""
+    widest, narrowest = _blurred(rule, space, 1), _blurred(rule, space, -1)
+    if all(space.find(case) is Missing.EMPTY for case in widest.cases):
         raise InputError(
             f"No state meets the conditions of {rule.text[:200]!r}.", "Check its signs and ranges.", "rule"
         )
-    doubtful = []
+    breaches = list(_breaches(tree, space, narrowest))
+    if breaches and not isinstance(state := breaches[-1][1], Missing):
+        action = tree.schema.actions.describe(tree.act(state[None])[0])
+        note = f"The tree chooses {action} at {state_text(tree.schema, state)}."
+        return Verdict(rule.text, "refuted", [note], state.tolist())
+    if doubtful := breaches or (widest != narrowest and list(_breaches(tree, space, widest))):
+        note = f"Left undecided by float32 rounding: the rule's edge touches the region of node {doubtful[0][0]}."
+        return Verdict(rule.text, "undecided", [f"{note} Give it a margin."])
+    named = {feature for case in rule.cases for terms in case for feature, _ in terms}
+    return Verdict(rule.text, "proved", ["It holds in every state.", *assumptions(space, named | used_by(tree))])
+
+
+def _blurred(rule: Rule, space: StateSpace, sign: int) -> Rule:
+    """For a positive sign, the most that the rule could ask."""
+    allowed: Any = [widened(item, None, -sign) if isinstance(item, dict) else item for item in rule.allowed]
+    return Rule(rule.text, [widened(case, space, sign) for case in rule.cases], allowed)
+
+
+def _breaches(tree: Tree, space: StateSpace, rule: Rule) -> Iterator[tuple[int, Array | Missing]]:
+    """Leaves that may break the rule, up to the first that comes with a state to show it."""
     for case in rule.cases:
         for index, leaf, region in tree.leaf_regions(case):
-            if rule.permits(leaf.action) or (state := space.find(region)) is Missing.EMPTY:
-                continue
-            if isinstance(state, Missing):
-                doubtful.append(index)
-                continue
-            note = f"The tree chooses {tree.schema.actions.describe(leaf.action)} at {state_text(tree.schema, state)}."
-            return Verdict(rule.text, "refuted", [note], state.tolist())
-    if doubtful:
-        note = (
-            f"Left undecided by rounding: the rule's edge touches the region of node {doubtful[0]}. Give it a margin."
-        )
-        return Verdict(rule.text, "undecided", [note])
-    return Verdict(rule.text, "proved", ["It holds in every state."])
+            if not rule.permits(leaf.action) and (state := space.find(region)) is not Missing.EMPTY:
+                yield index, state
+                if not isinstance(state, Missing):
+                    return

@@ -9,14 +9,17 @@ from typing import Any
 import numpy as np
 
 from tuil_core.algorithms.common import Candidate, Problem
+from tuil_core.algorithms.common.baseline import measure_expert
 from tuil_core.algorithms.common.validation import agreement
 from tuil_core.base.dataset import Dataset
 from tuil_core.base.statistics import Score
+from tuil_core.envs.making import module_folder
 from tuil_core.envs.pool import Pool
 from tuil_core.explanation.playing import RANKS, episode_of, ranked_seeds
-from tuil_core.runs import Episode, FrontierPoint, Result, Round, Run
+from tuil_core.runs import EnvRecord, Episode, FrontierPoint, Result, Round, Run
 from tuil_core.runs.writer import RunWriter, new_run
 from tuil_core.tree import Tree
+from tuil_core.workflows.confirm import play_confirmed
 from tuil_core.workflows.inputs import Inputs
 
 _COMPARED_EPISODES, _COMPARED_STATES, _ROWS_KEPT = 50, 5_000, 10_000
@@ -30,6 +33,7 @@ class Assembly:
     def __init__(self, inputs: Inputs, problem: Problem, writer: RunWriter) -> None:
         self.inputs, self.problem, self.writer = inputs, problem, writer
         self.rounds, self.finalists = list[Round](), list[Round]()
+        self._save_findings()
 
     def add(self, candidate: Candidate, tree: Tree) -> Round:
         """`tree` is the candidate's own, as it is to be kept."""
@@ -53,6 +57,7 @@ class Assembly:
         result, pool = self._result(best), self.inputs.pool  # its counts leave out the test
         score, own_fidelity, episodes = self._test(pool, best.tree) if pool else (None, None, [self._rows(best.tree)])
         self.writer.save_episodes(episodes)
+        result = replace(result, expert_score=self.problem.baseline.score)
         others = sorted(self.finalists or self.rounds, key=self.problem.objective.preference) if frontier else []
         points = {len(best.tree): self._point(best, score)}
         for round_ in reversed(others):
@@ -61,7 +66,16 @@ class Assembly:
                 points[len(round_.tree)] = self._point(round_, Score.of(played.returns, played.capped))
         result = replace(result, score=score, fidelity=points[len(best.tree)].fidelity, own_fidelity=own_fidelity)
         result = replace(result, frontier=tuple(map(points.__getitem__, sorted(points))), seconds=self.problem.seconds)
+        self._save_findings()
         self.writer.save_result(best.tree, result, status)
+
+    def _save_findings(self) -> None:
+        schema, record = self.inputs.schema, None
+        if pool := self.inputs.pool:
+            folder = module_folder(self.inputs.settings.env)
+            schema = pool.simulator.schema_as_seen()
+            record = EnvRecord(pool.simulator.code, pool.simulator.horizon, folder)
+        self.writer.save_findings(schema, self.inputs.notes, record)
 
     def _result(self, round_: Round) -> Result:
         shape = round_.number, len(round_.tree), round_.raw_nodes, round_.tree.depth
@@ -77,12 +91,15 @@ class Assembly:
         """The return, the agreement on the tree's own states, and the episodes that can be stepped through later."""
         expert, seeds, own_fidelity = self.inputs.expert, self.problem.seeds, None
         shown = ranked_seeds(seeds.validation, self.problem.validator.returns(tree))
-        played = pool.play(tree, np.concatenate([shown, seeds.test]), record=len(shown) + _COMPARED_EPISODES)
+        before = pool.simulator, pool.simulator.horizon
+        played = play_confirmed(pool, tree, np.concatenate([shown, seeds.test]), len(shown) + _COMPARED_EPISODES)
+        if expert and before != (pool.simulator, pool.simulator.horizon):
+            self.problem = replace(self.problem, baseline=measure_expert(pool, expert, seeds))
         episodes = [episode_of(played, index, RANKS[index], seed, expert) for index, seed in enumerate(shown)]
         if expert:
             tested = np.flatnonzero(played.steps.episode >= len(shown))
             steps = played.steps.take(np.random.default_rng(0).permutation(tested)[:_COMPARED_STATES])
-            labels = expert.consult(steps.observations, steps.step)[0]
+            labels = expert.label(steps)[0]
             own_fidelity = agreement(tree, Dataset.unweighted(steps.observations, labels))
         return Score.of(played.returns[len(shown) :], played.capped[len(shown) :]), own_fidelity, episodes
 
@@ -100,7 +117,7 @@ def assembling(
 ) -> Iterator[Assembly]:
     settings = replace(inputs.settings, test_episodes=len(problem.seeds.test) or None)
     names: dict[str, Any] = {"env": inputs.env_name, "expert": inputs.expert_identity, "parent": parent}
-    with new_run(settings, inputs.schema, out, **names, notes=inputs.notes, receipt=listed) as writer:
+    with new_run(settings, inputs.schema, out, **names, receipt=listed) as writer:
         yield Assembly(inputs, problem, writer)
 
 

@@ -13,6 +13,7 @@ from tuil_core.base.arrays import Array
 from tuil_core.base.dataset import Dataset
 from tuil_core.base.errors import InputError, TuilError, suggest
 from tuil_core.base.seeds import check_seed, validation_seeds
+from tuil_core.envs.horizon import play_whole
 from tuil_core.envs.pool import Pool
 from tuil_core.explanation import editing
 from tuil_core.explanation.frames import frames
@@ -48,11 +49,12 @@ class Debugger(Stepping):
         run, pool, expert = self.run, None, None
         settings = run.settings if self._env is None else replace(run.settings, env=self._env)
         if settings.env is not None:
-            pool = Pool(reopen(run, self._env), jobs=1)
+            simulator = reopen(run, self._env)
             try:
-                expert = reopen_expert(run, pool.simulator) if settings.expert else None
+                expert = reopen_expert(run, simulator) if settings.expert else None
             except TuilError as error:
                 self.expert_problem = str(error)
+            pool = Pool(simulator, expert, jobs=1)
         return Inputs(settings, self.schema, run.env_name, pool, expert, (run.expert_name, run.expert_digest))
 
     @cached_property
@@ -71,11 +73,15 @@ class Debugger(Stepping):
         actions, values, row = self.episode.expert_actions, self.episode.expert_values, self.step
         if self.supposed is not None:
             expert = self.inputs.expert if "inputs" in vars(self) else None
-            (actions, values), row = expert.consult(self.supposed[None]) if expert else (None, None), 0
+            actions, values, row = None, None, 0
+            if expert and not expert.in_order:
+                with suppress(TuilError):  # a supposed state may be one that the expert cannot take
+                    actions, values = expert.consult(self.supposed[None])
+                    values = None if values is None else expert.true_values(values)
         return None if actions is None else Leaf.of(actions[row]).action, None if values is None else values[row]
 
     def load_seed(self, seed: int, title: str = "chosen") -> None:
-        played = self._pool.play(self.tree, np.array([check_seed(seed)]), record=1)
+        played = play_whole(self._pool, self.tree, np.array([check_seed(seed)]), record=1)
         self._show(Branch(episode_of(played, 0, title, seed, self.inputs.expert)))
 
     def load_rank(self, rank: str) -> None:

@@ -17,6 +17,7 @@ from tuil_core.envs.pool import Pool
 from tuil_core.envs.simulator import Simulator
 from tuil_core.runs import Run, RunLike, load_run
 from tuil_core.tree.transfer import Transferred
+from tuil_core.workflows.confirm import play_confirmed
 from tuil_core.workflows.inputs import simulator_of
 from tuil_core.workflows.reopen import check_trust, reopen
 
@@ -68,7 +69,7 @@ def evaluate(
     seeds = held_out_seeds(run.settings.seed, episodes) if seed is None else check_seed(seed) + np.arange(episodes)
     simulator, policy = _changed(run, changes) if changes else (reopen(run), run.tree)
     with closing(Pool(simulator, jobs=jobs)) as pool:
-        played = pool.play(policy, seeds)
+        played = play_confirmed(pool, policy, seeds)
     return Score.of(played.returns, played.capped)
 
 

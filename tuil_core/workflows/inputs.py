@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Generator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tuil_core.algorithms.common import Problem
@@ -22,8 +22,9 @@ from tuil_core.envs.load import load_simulator
 from tuil_core.envs.pool import Pool
 from tuil_core.envs.simulator import Simulator
 from tuil_core.experts.expert import Expert
-from tuil_core.experts.load import load_expert
+from tuil_core.experts.load import Reading, load_expert
 from tuil_core.tree import TreeFamily
+from tuil_core.workflows.chance import note_if_no_better
 from tuil_core.workflows.configure import algorithm_of
 
 MAX_NUMBERS = 500_000_000
@@ -41,7 +42,12 @@ class Inputs:
     expert: Expert | None = None
     expert_identity: tuple[str, str] = ("", "")
     recordings: Recordings | None = None
-    notes: list[str] = field(default_factory=list)  # what the user should know about them, a sentence or two each
+
+    @property
+    def notes(self) -> list[str]:
+        """What the user should know about them, a sentence or two each."""
+        sources = (self.recordings, self.pool and self.pool.simulator, self.expert)
+        return [note for source in sources if source for note in source.notes]
 
     def usage(self) -> tuple[int, int]:
         """Environment steps and expert queries so far."""
@@ -55,6 +61,10 @@ class Inputs:
 def simulator_of(settings: Settings) -> Simulator:
     names = settings.feature_names, settings.action_names
     return load_simulator(settings.env, settings.env_args, settings.max_steps, *names)
+
+
+def reading_of(settings: Settings) -> Reading:
+    return Reading(settings.vecnormalize, settings.onnx_output, settings.onnx_rescale)
 
 
 def load_inputs(settings: Settings) -> Generator[Progress, None, Inputs]:
@@ -73,7 +83,7 @@ def load_inputs(settings: Settings) -> Generator[Progress, None, Inputs]:
 
         recordings = load_log(settings, simulator.schema if simulator else None)
     if simulator and settings.expert is not None:
-        expert = yield from load_expert(settings.expert, simulator, settings.vecnormalize)
+        expert = yield from load_expert(settings.expert, simulator, reading_of(settings))
     needs = algorithm_of(settings).rollouts
     rollouts = needs == "always" or (needs == "without values" and not (expert and expert.has_values))
     settings = replace(settings, samples=settings.samples or (250 if rollouts else 2_500))
@@ -81,20 +91,14 @@ def load_inputs(settings: Settings) -> Generator[Progress, None, Inputs]:
         assert recordings is not None
         schema = recordings.schema.renamed(settings.feature_names, settings.action_names)
         name = Path(settings.demos).stem if isinstance(settings.demos, str) else "table"
-        return Inputs(settings, schema, name, recordings=recordings, notes=recordings.notes)
+        return Inputs(settings, schema, name, recordings=recordings)
     if rollouts or needs == "later":
         simulator.check_restorable()
+        if expert and expert.in_order:
+            message = f"The expert {expert.name} needs more than its observation, so it cannot take over in a rollout."
+            raise InputError(message, "It may have memory. Use --algo dagger, which needs no rollouts.", "algo")
     pool, identity = Pool(simulator, expert, settings.jobs), (expert.name, expert.digest) if expert else ("", "")
-    return Inputs(
-        settings,
-        simulator.schema,
-        simulator.name,
-        pool,
-        expert,
-        identity,
-        recordings,
-        recordings.notes if recordings else [],
-    )
+    return Inputs(settings, simulator.schema, simulator.name, pool, expert, identity, recordings)
 
 
 def pose_problem(inputs: Inputs, labelled: Dataset | None = None) -> Problem:
@@ -112,6 +116,8 @@ def pose_problem(inputs: Inputs, labelled: Dataset | None = None) -> Problem:
         else:
             demos, validation = recordings.data, (test := by_weight(recordings.data))
         baseline = replace(baseline, validation_rows=validation, test_rows=test)
+    if pool and expert and baseline.score:
+        note_if_no_better(pool, expert.name, baseline.score)
     if pool:
         pool.forget_usage()  # scoring the expert is no cost of learning
     validator = Validator(pool, seeds.validation, baseline.validation_rows)

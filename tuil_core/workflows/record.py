@@ -15,6 +15,7 @@ from tuil_core.base.seeds import training_seeds
 from tuil_core.base.settings import Settings
 from tuil_core.base.statistics import Score
 from tuil_core.demos.recorded import to_table
+from tuil_core.envs.horizon import play_whole
 from tuil_core.workflows.configure import resolve
 from tuil_core.workflows.inputs import load_inputs
 
@@ -40,8 +41,8 @@ def record_events(
         if not 1 <= episodes <= (most := max(1, MAX_STEPS // inputs.pool.simulator.horizon)):
             raise InputError(f"--episodes cannot be {episodes}.", f"Give 1 to {most:,}.")
         yield Progress("Recording", 0)
-        played = inputs.pool.play(
-            inputs.expert, training_seeds(np.random.default_rng(settings.seed), episodes), episodes
+        played = play_whole(
+            inputs.pool, inputs.expert, training_seeds(np.random.default_rng(settings.seed), episodes), episodes
         )
     text = to_table(inputs.schema, played.steps.by_episode(), "\t" if output.suffix.lower() == ".tsv" else ",")
     files.write_output(output, text.encode(), overwrite=overwrite)

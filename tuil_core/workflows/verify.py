@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import closing, nullcontext
+from functools import partial
 from os import PathLike
 from typing import Any
 
@@ -34,6 +35,7 @@ def verify(
         from tuil_core.envs.pool import Pool  # these load Gymnasium
         from tuil_core.verification.closed_loop import verify_return
         from tuil_core.verification.robustness import verify_robustness
+        from tuil_core.workflows.confirm import play_confirmed
         from tuil_core.workflows.evaluate import check_episodes
         from tuil_core.workflows.reopen import reopen
 
@@ -43,7 +45,7 @@ def verify(
             if robustness:
                 verdicts.append(verify_robustness(run, pool, radius, episodes))
             if pool and min_return is not None:
-                verdicts.append(verify_return(run, pool, min_return, episodes))
+                verdicts.append(verify_return(run, pool, partial(play_confirmed, pool), min_return, episodes))
     if not verdicts:
         raise InputError("Say what to check.", "Give --rule, --rules, --robustness, --same-as or --min-return.", "rule")
     return verdicts

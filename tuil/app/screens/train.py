@@ -13,7 +13,7 @@ from textual.widgets import Button, Footer, Input
 from tuil.app.job import Job
 from tuil.app.screens.base import Bar, key
 from tuil.app.screens.form_page import FormPage
-from tuil.app.widgets.dialogs import Ask, Choose, Then
+from tuil.app.widgets.dialogs import Ask, Choose, Sheet, Then
 from tuil.app.widgets.field import Field
 from tuil.app.widgets.form import SettingsForm
 from tuil.app.widgets.pane import Pane
@@ -29,6 +29,7 @@ from tuil_core.envs.builtin.catalog import SUGGESTED
 from tuil_core.runs import Round, Run
 from tuil_core.runs.events import RoundFinished, Started
 from tuil_core.workflows.configure import PAPER, command_line
+from tuil_core.workflows.findings import Check
 
 _PRESETS: dict[str, dict[str, str]] = {
     **{f"The paper: AggreVaTe on {env}": {"env": env, "algo": "aggrevate", "preset": "paper"} for env in PAPER},
@@ -41,6 +42,7 @@ class TrainScreen(FormPage):
     BINDINGS = [
         key("ctrl+r", "train", "Train", "Train with the settings in the form", show=True),
         key("ctrl+o", "open", "Step through", "Open the finished run in the debugger", show=True),
+        key("ctrl+t", "check", "Check", "Try the environment and the expert, without training", show=True),
         key("ctrl+l", "presets", "Presets", "Fill the form with the paper's settings, or another task's"),
         key("ctrl+y", "copy", "Copy", "Copy the form as a tuil train line", show=True),
         key("ctrl+s", "record", "Record", "Save the expert's episodes as a table of demonstrations"),
@@ -81,7 +83,12 @@ class TrainScreen(FormPage):
             self.job = Job("tuil_core.workflows.train", "sklearn.tree")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        allowed = {"train": not self.busy, "record": not self.busy, "open": self.run is not None}
+        allowed = {
+            "train": not self.busy,
+            "record": not self.busy,
+            "check": not self.busy,
+            "open": self.run is not None,
+        }
         return allowed.get(action, super().check_action(action, parameters))
 
     @on(Input.Submitted)
@@ -107,6 +114,8 @@ class TrainScreen(FormPage):
                 self.progress.say(event.stage, event.fraction)
             elif isinstance(event, Score):
                 self.result.show_lines(Text("The expert's episodes are saved."), *score_lines(event), figures=True)
+            elif isinstance(event, Check):
+                self.app.push_screen(Sheet(event.env, [*event.rows(), *(("note", note) for note in event.notes)]))
             elif isinstance(event, Started):
                 self.started = event
                 if expert := event.expert_score:
@@ -155,6 +164,12 @@ class TrainScreen(FormPage):
             self.progress.say(f"Saved as {run.name}")
             if self.form.values == self._trained:  # not while the next run is being typed
                 button.focus()
+
+    def action_check(self) -> None:
+        try:
+            self.launch("tuil_core.workflows.check:check_events", self.form.settings())
+        except TuilError as error:
+            self.fail(error)
 
     def action_open(self) -> None:
         if self.run:

@@ -1,4 +1,4 @@
-"""Dialogs: a few questions, and the help."""
+"""Dialogs: a few questions, a choice, and texts to read."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -94,17 +94,19 @@ class Choose(Dialog):
         self.finish(list(self.options.values())[event.option_index])
 
 
-class Help(Dialog):
+class Sheet(Dialog):
+    """Texts to read, each beside its heading."""
+
     BINDINGS = [Binding("question_mark,q,f1", "close")]
 
-    def __init__(self, rows: list[tuple[str, str]]) -> None:
-        super().__init__("Keys")
+    def __init__(self, title: str, rows: list[tuple[str, str]]) -> None:
+        super().__init__(title)
         self.rows = rows
         self.frame.border_subtitle = "↑↓ scroll · esc closes"
 
     def compose(self) -> ComposeResult:
         table = Table.grid(padding=(0, 2))
-        for keys, explanation in self.rows:
-            table.add_row(Text(keys, "bold"), Text(explanation))
+        for heading, text in self.rows:
+            table.add_row(Text(heading, "bold"), Text(printable(text)))
         with self.frame, VerticalScroll():
             yield Static(table)

@@ -97,7 +97,9 @@ class SettingsForm(Widget):
     def _show_what_applies(self) -> None:
         typed = {name: field.value for name, field in self.fields.items()}
         algo = typed.get("algo") or ("bc" if typed["demos"] else "auto")
-        needs = {"vecnormalize": typed["expert"].lower().endswith(".zip")}
+        expert = typed["expert"].lower()
+        needs = {"vecnormalize": expert.endswith((".zip", ".onnx")) or ".py:" in expert}
+        needs |= dict.fromkeys(("onnx_output", "onnx_rescale"), expert.endswith(".onnx"))
         needs |= dict.fromkeys(OF_TABLES, bool(typed["demos"]))
         for name, field in self.fields.items():
             field.display = ("algo" not in typed or algo in users_of(name)) and needs.get(name, True)

@@ -8,6 +8,7 @@ import numpy as np
 from tuil_core.base.dataset import Dataset
 from tuil_core.base.seeds import Seeds, validation_seeds
 from tuil_core.base.statistics import Score
+from tuil_core.envs.horizon import play_whole
 from tuil_core.envs.pool import Pool
 from tuil_core.experts.expert import Expert
 
@@ -27,7 +28,9 @@ class Baseline:
 
 def measure_expert(pool: Pool, expert: Expert, seeds: Seeds) -> Baseline:
     tests = seeds.test[: None if expert.cheap or not pool.simulator.batched else _TEST]
-    played = pool.play(expert, np.concatenate([validation_seeds(seeds.seed, _VALIDATION), tests]), _VALIDATION + _TEST)
+    played = play_whole(
+        pool, expert, np.concatenate([validation_seeds(seeds.seed, _VALIDATION), tests]), _VALIDATION + _TEST
+    )
     states, tested = (
         Dataset.unweighted(played.steps.observations, played.steps.actions),
         played.steps.episode >= _VALIDATION,

@@ -45,7 +45,8 @@ def costs_to_go(problem: Problem, roll_in: RollIn, count: int, repeats: int) -> 
     seeds = training_seeds(sampler.rng, math.ceil(count / each))
     parts = [seeds[cut] for cut in chunks(len(seeds), max(1, min(simulator.width, _STATES_A_PART) // each))]
     parts[0] = np.concatenate([parts[0], problem.validator.unplayed(roll_in.tree)])
-    job = partial(_measure, simulator, problem.expert, roll_in.policy, each, repeats if simulator.stochastic else 1)
+    lucky = simulator.stochastic or problem.expert.random
+    job = partial(_measure, simulator, problem.expert, roll_in.policy, each, repeats if lucky else 1)
     measured, returns = zip(*sampler.pool.map(job, parts), strict=True)
     problem.validator.remember(roll_in.tree, returns[0])
     return CostsToGo(*(column[:count] for column in CostsToGo.join(measured)))
@@ -65,7 +66,8 @@ def _measure(
     picked = _Reservoir(policy, batch, in_training(seeds), each, rng)
     earned = run_batch(simulator, batch, picked, simulator.horizon).returns
 
-    labels = expert.consult(picked.observations, picked.steps)[0]
+    expert.start(seeds)
+    labels = expert.consult(picked.observations, picked.steps, simulator.raw_of(picked.saved))[0]
     tried = simulator.schema.actions.alternatives(labels)
     shape = (*tried.shape[:2], repeats)
     states, choices, repeat = np.indices(shape).reshape(3, -1)
@@ -120,4 +122,4 @@ class _Deviation(Policy):
         if not step.number:
             return self.first
         steps = 0 if self.expert.cheap else self.begun[step.episodes] + step.number
-        return self.expert.consult(step.observations, steps)[0]
+        return self.expert.consult(step.observations, steps, step.raw)[0]

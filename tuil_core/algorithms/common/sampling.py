@@ -60,7 +60,7 @@ class Sampler:
         """`count` states, with the expert's action and values for each."""
         assert self.expert is not None
         steps = self.steps(roll_in, count)
-        return steps.observations, *self.expert.consult(steps.observations, steps.step)
+        return steps.observations, *self.expert.label(steps)
 
     def behaviour(self, policy: Policy, count: int) -> Dataset:
         """`count` states, labelled with the policy's own actions."""
