@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import ENVS
+from helpers import AGENTS, ENVS
 
 import tuil_core
 
@@ -69,3 +69,17 @@ def test_aggrevate_beats_dagger_where_costs_are_noisy():
     dagger, aggrevate = (tuil_core.train(**pole, algo=algo).result for algo in ("dagger", "aggrevate"))
     assert dagger.score.mean < 230
     assert aggrevate.score.mean > 280
+
+
+def test_gail_beats_bc_from_one_short_demonstration():
+    """By the last round's tree, so that choosing among the rounds by their reward earns nothing."""
+    returns = {"bc": [], "gail": []}
+    for each in range(400, 404):
+        pole = {"env": "CartPole-v1", "seed": each, "jobs": 1}
+        tuil_core.record(f"{each}.csv", 1, expert=f"{AGENTS}:balance", max_steps=40, **pole)
+        for algo, earned in returns.items():
+            run = tuil_core.train(
+                **pole, demos=f"{each}.csv", algo=algo, max_steps=200, validation_episodes=20, test_episodes=2
+            )
+            earned.append(run.rounds[-1].returns.mean())
+    assert np.mean(returns["gail"]) > np.mean(returns["bc"]) + 50

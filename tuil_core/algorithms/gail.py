@@ -1,48 +1,91 @@
-"""GAIL (Ho and Ermon, 2016) with a tree as the generator (Meijer, 2022).
+"""GAIL (Ho and Ermon, 2016) with a tree as the generator (Meijer, 2022). The environment's reward is not used.
 
-A discriminator learns to tell the expert's state-action pairs from the tree's. Each pair of both kinds
-is kept with the probability that it is the expert's, and the tree is refitted to those. No reward is used.
+A tree has no gradient, so the generator's step is the cross-entropy method. The tree and variants of it play whole
+episodes, and it is refitted to the demonstrations and to the episodes of the elite: the trees that the discriminator
+can least tell from the expert.
 """
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from tuil_core.algorithms.bc import demonstrations
-from tuil_core.algorithms.common import Candidate, Learner, Problem, RollIn, criticality
-from tuil_core.base.actions import ActionSpace
-from tuil_core.base.arrays import Array, scales
+from tuil_core.algorithms.common import Candidate, Learner, Problem, criticality
+from tuil_core.algorithms.common.discriminator import Discriminator
+from tuil_core.base.arrays import Array
 from tuil_core.base.dataset import Dataset
-from tuil_core.base.policy import RandomPolicy
+from tuil_core.base.seeds import training_seeds
 from tuil_core.base.settings import Settings
+from tuil_core.envs.rollout import Episodes, Trace
+from tuil_core.search.forests import play_trees
+from tuil_core.tree import Tree
 
-_EXPLORE = 0.06  # the generator is a policy with some randomness, as GAIL's entropy term asks
-_ROWS_EACH, _MINIBATCH = 5_000, 1_000  # the discriminator's training in a round
+_POPULATION, _ELITE = 12, 2  # trees in a round, and those of them that are imitated
+_FEWEST_EPISODES = 2  # for each tree
+_FEWEST_ROWS, _MOST_ROWS, _MOST_JITTER = 10, 300, 0.5  # behind a variant; the jitter is in standard deviations
+_PATIENCE = 3  # an episode is cut off at this many times the length of the expert's
 
 
-class Discriminator:
-    def __init__(self, expert: Dataset, actions: ActionSpace, seed: int) -> None:
-        from sklearn.neural_network import MLPClassifier
+def candidates(problem: Problem, settings: Settings) -> Iterator[Candidate]:
+    rng, learner = problem.seeds.rng, Learner(problem, settings)
+    shown = demonstrations(problem, settings, rounds=1) if settings.query_expert else demonstrations(problem, settings)
+    if settings.query_expert and not settings.demos:
+        shown = _asked(problem, shown.observations)
+    length = None if settings.demos else problem.sampler.episode_length  # of the expert's episodes, once it is known
+    data, elite, discriminator = shown, list[Tree](), None
+    tree = learner.fit(data)
+    yield Candidate(tree, "gail", data, len(shown), 1 / settings.iterations)
+    for number in range(2, settings.iterations + 1):
+        trees = [tree, *elite, *(_variant(learner, data, rng) for _ in range(_POPULATION - 1 - len(elite)))]
+        played, episodes = _play(problem, trees, settings.samples, length or problem.simulator.horizon)
+        generated, player = _pairs(played.steps), played.steps.episode // episodes
 
-        self.actions, self.mean = actions, expert.observations.mean(axis=0)
-        self.spread = scales(expert.observations).astype(np.float32)
-        self.model = MLPClassifier(
-            (32, 32), batch_size=_MINIBATCH, learning_rate_init=0.02, random_state=seed, shuffle=False
-        )
+        discriminator = discriminator or Discriminator(shown, generated, problem.family.schema.actions, rng)
+        if settings.demos:
+            length = _recorded_length(problem, discriminator, played, length)
+        margins = [discriminator.margin(generated.take(player == i), episodes, length) for i in range(len(trees))]
+        closest = np.argsort(margins, kind="stable")[:_ELITE]
+        elite = [trees[i] for i in closest]
+        imitated = generated.take(np.isin(player, closest)).thinned(settings.samples)
 
-    def _inputs(self, pairs: Dataset) -> Array:
-        actions = self.actions
-        taken = pairs.labels / actions.span if actions.continuous else pairs.labels[:, None] == actions.choices
-        return np.hstack([np.clip((pairs.observations - self.mean) / self.spread, -10, 10), taken], dtype=np.float32)
+        if settings.query_expert:
+            visited = played.steps.take(rng.permutation(len(generated))[: settings.samples])
+            shown = Dataset.join([shown, _asked(problem, visited.observations, visited.step)])
+        weight = min(len(shown), settings.samples) / len(imitated)  # so that they never outweigh the demonstrations
+        data = Dataset.join([shown, imitated.normalised(weight)])
+        tree = learner.fit(data)
+        yield Candidate(tree, "gail", data, len(shown), number / settings.iterations)
 
-    def train(self, expert: Dataset, generated: Dataset, rng: np.random.Generator) -> None:
-        sides = [self._inputs(side.take(rng.integers(len(side), size=_ROWS_EACH))) for side in (generated, expert)]
-        inputs = np.stack(sides, axis=1).reshape(2 * _ROWS_EACH, -1)
-        self.model.partial_fit(inputs, np.tile([0, 1], _ROWS_EACH), classes=[0, 1])
 
-    def belief(self, pairs: Dataset) -> Array:
-        """The probability that each pair is the expert's."""
-        return np.asarray(self.model.predict_proba(self._inputs(pairs))[:, 1])
+def _play(problem: Problem, trees: list[Tree], samples: int, length: float) -> tuple[Episodes, int]:
+    """The same episodes for every tree, and how many: enough for an elite that lasts `length` to give `samples`."""
+    episodes = max(_FEWEST_EPISODES, math.ceil(samples / _ELITE / length))
+    seeds, nodes = training_seeds(problem.seeds.rng, episodes), [tree.nodes for tree in trees]
+    limit = min(problem.simulator.horizon, math.ceil(_PATIENCE * length))
+    return play_trees(problem.sampler.pool, nodes, seeds, len(trees) * episodes, limit), episodes
+
+
+def _recorded_length(
+    problem: Problem, discriminator: Discriminator, played: Episodes, known: float | None
+) -> float | None:
+    """Recordings that stop where the task ends an episode are whole. Others are clips of an expert that went on."""
+    if (recordings := problem.recordings) is None or recordings.episodes is None:
+        return None
+    stops = recordings.data.take(np.diff(recordings.episodes, append=-1) != 0)
+    steps = played.steps
+    endings = steps.take((steps.step == played.lengths[steps.episode] - 1) & ~played.capped[steps.episode])
+    if endings and discriminator.are_endings(stops, _pairs(endings)):
+        return min(problem.simulator.horizon, len(recordings.data) / len(stops))
+    return known or problem.simulator.horizon
+
+
+def _variant(learner: Learner, data: Dataset, rng: np.random.Generator) -> Tree:
+    """The generator's exploration: a tree fitted to a few of the rows, jittered."""
+    count = round(_FEWEST_ROWS * (_MOST_ROWS / _FEWEST_ROWS) ** rng.random())
+    rows = data.take(rng.choice(len(data), count, p=data.weights / data.weights.sum()))
+    jittered = rng.normal(rows.observations, rng.uniform(0, _MOST_JITTER) * rows.observations.std(axis=0))
+    return learner.cart.fit(Dataset.unweighted(jittered.astype(np.float32), rows.labels))
 
 
 def _asked(problem: Problem, observations: Array, steps: Array | int = 0) -> Dataset:
@@ -51,22 +94,5 @@ def _asked(problem: Problem, observations: Array, steps: Array | int = 0) -> Dat
     return Dataset(observations, labels, np.ones(len(labels)) if values is None else criticality(values)).normalised()
 
 
-def candidates(problem: Problem, settings: Settings) -> Iterator[Candidate]:
-    rng, explorer, learner = problem.seeds.rng, RandomPolicy(problem.family.schema.actions), Learner(problem, settings)
-    shown = demonstrations(problem, settings, rounds=1) if settings.query_expert else demonstrations(problem, settings)
-    if settings.query_expert and not settings.demos:
-        shown = _asked(problem, shown.observations)
-    discriminator = Discriminator(shown, problem.family.schema.actions, settings.seed)
-    steps = problem.sampler.steps(RollIn(explorer), settings.samples)
-    for number in range(1, settings.iterations + 1):
-        generated = Dataset.unweighted(steps.observations, steps.actions)
-        if settings.query_expert and number > 1:
-            shown = Dataset.join([shown, _asked(problem, steps.observations, steps.step)])
-        discriminator.train(shown, generated, rng)
-        pool = Dataset.join([shown, generated])
-        kept = rng.random(len(pool)) < discriminator.belief(pool)
-        data = pool.take(kept) if kept.any() else shown
-        grown = learner.fit(data)
-        if number < settings.iterations:  # before the yield, so that validation can share this batch
-            steps = problem.sampler.steps(RollIn.of(grown.simplified(), explorer, _EXPLORE), settings.samples)
-        yield Candidate(grown, "gail", data, len(shown), number / settings.iterations)
+def _pairs(steps: Trace) -> Dataset:
+    return Dataset.unweighted(steps.observations, steps.actions)

@@ -123,7 +123,8 @@ def pose_problem(inputs: Inputs, labelled: Dataset | None = None) -> Problem:
     validator = Validator(pool, seeds.validation, baseline.validation_rows)
     sampler = Sampler(pool, expert, seeds.rng, validator, baseline.episode_length) if pool else None
     family = TreeFamily(inputs.schema, settings.max_nodes, settings.max_depth, settings.splits == "oblique")
-    return Problem(family, _objective(settings, validator, sampler), seeds, demos, baseline, sampler, started)
+    objective = _objective(settings, validator, sampler)
+    return Problem(family, objective, seeds, demos, baseline, sampler, started, recordings)
 
 
 def _objective(settings: Settings, validator: Validator, sampler: Sampler | None) -> Objective:

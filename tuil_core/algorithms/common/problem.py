@@ -9,6 +9,7 @@ from tuil_core.algorithms.common.sampling import Sampler
 from tuil_core.algorithms.common.validation import Validator
 from tuil_core.base.dataset import Dataset
 from tuil_core.base.seeds import Seeds
+from tuil_core.demos.recordings import Recordings
 from tuil_core.envs.simulator import Simulator
 from tuil_core.experts.expert import Expert
 from tuil_core.tree import TreeFamily
@@ -25,6 +26,7 @@ class Problem:
     baseline: Baseline
     sampling: Sampler | None
     started: float
+    recordings: Recordings | None  # that `demos` came from
 
     @property
     def validator(self) -> Validator:
