@@ -65,7 +65,7 @@ def test_the_interval_is_a_bootstrap():
 
 
 def test_the_papers_plan_and_its_verdicts():
-    assert len(paper_plan().cells) == 90
+    assert len(paper_plan().cells) == 180
     assert {(cell.task, cell.variant) for cell in paper_plan().cells} > set(paper.RESULTS)
     assert [paper.difference(mean, (mean - 1, mean + 1), 200) for mean in (200.5, 190, 480)] == [
         "within 1%",

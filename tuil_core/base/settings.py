@@ -11,7 +11,7 @@ from tuil_core.base.files import read_toml
 from tuil_core.base.options import Option, to_plain
 from tuil_core.base.usercode import split_reference
 
-BUILT_IN_EXPERT = "qlearning"
+BUILT_IN_EXPERT, GENERAL_EXPERT = BUILT_IN_EXPERTS = "qlearning", "qlearning-general"
 NO_FILE = "none"
 DEFAULT_MAX_NODES = 31
 
@@ -170,7 +170,7 @@ def _has_text(arguments: Any) -> bool:
 
 def absolute(source: Any, base: Path = Path()) -> Any:
     """A source with its file made absolute, so that a run finds it from any folder."""
-    if source is None or is_object(source) or source in (BUILT_IN_EXPERT, NO_FILE):
+    if source is None or is_object(source) or source in (*BUILT_IN_EXPERTS, NO_FILE):
         return source
     if reference := split_reference(source):
         return f"{(base / reference[0]).absolute()}:{reference[1]}"

@@ -11,7 +11,7 @@ from tuil_core.base import files
 from tuil_core.base.errors import InputError
 from tuil_core.base.options import flag, to_plain
 from tuil_core.base.progress import Progress
-from tuil_core.base.settings import BUILT_IN_EXPERT
+from tuil_core.base.settings import BUILT_IN_EXPERT, BUILT_IN_EXPERTS
 from tuil_core.base.usercode import load_object, split_reference
 from tuil_core.envs.simulator import Simulator
 from tuil_core.experts.expert import Expert
@@ -42,9 +42,9 @@ class Reading:
 
 
 def load_expert(source: Any, simulator: Simulator, reading: Reading = Reading()) -> Generator[Progress, None, Expert]:
-    if isinstance(source, str) and source == BUILT_IN_EXPERT:
+    if isinstance(source, str) and source in BUILT_IN_EXPERTS:
         reading.allow()
-        return (yield from load_qlearning(simulator))
+        return (yield from load_qlearning(simulator, source))
     yield Progress("Checking the expert", 0)
     examine(expert := _read(source, simulator, reading), simulator)
     return expert

@@ -16,6 +16,7 @@ from tuil_core.base.policy import Policy, Step
 from tuil_core.base.progress import Progress
 from tuil_core.base.schema import Schema
 from tuil_core.base.seeds import training_seeds
+from tuil_core.base.settings import GENERAL_EXPERT
 from tuil_core.envs.rollout import Episodes, play
 from tuil_core.envs.simulator import STEP_CAP, Simulator
 from tuil_core.experts import cache
@@ -77,15 +78,15 @@ class QExpert(Expert):
         return self.choices.take(values.argmax(axis=1), axis=0), values if self.has_values else None
 
 
-def load_qlearning(simulator: Simulator) -> Generator[Progress, None, QExpert]:
+def load_qlearning(simulator: Simulator, name: str) -> Generator[Progress, None, QExpert]:
     """The cached expert for this environment, or a new one."""
     horizon, simulator.horizon = simulator.horizon, STEP_CAP if simulator.open_ended else simulator.horizon
-    path = cache.entry_path(simulator, (SEED, recipe := recipe_for(simulator)))
+    path = cache.entry_path(simulator, (SEED, recipe := recipe_for(simulator, tuned=name != GENERAL_EXPERT)))
     if not (expert := _cached(cache.read_entry(path), simulator)):
         expert = yield from learn(simulator, recipe)
-        tiles = {name: getattr(expert.tiles, name) for name in _TILES}
+        tiles = {part: getattr(expert.tiles, part) for part in _TILES}
         cache.write_entry(path, tiles | {"weights": expert.weights, "behaviour": cache.behaviour(simulator, expert)})
-    simulator.horizon = horizon
+    simulator.horizon, expert.name = horizon, name
     expert.digest = hashlib.sha256(expert.weights[:: 1 + expert.tiles.size // 10_000].tobytes()).hexdigest()
     return expert
 
@@ -99,14 +100,15 @@ def _cached(arrays: dict[str, Array] | None, simulator: Simulator) -> QExpert | 
     return None
 
 
-def recipe_for(simulator: Simulator) -> Recipe:
+def recipe_for(simulator: Simulator, *, tuned: bool) -> Recipe:
+    """The `tuned` recipes of the classic tasks give experts that are easy to copy, which flatters BC."""
     schema = simulator.schema
     if schema.actions.continuous:
         if len(schema.actions.names) > 2 or not np.isfinite([schema.actions.low, schema.actions.high]).all():
             raise InputError(f"The actions of {simulator.name} are too many for Q-learning.", _BRING_ONE, "expert")
         recipe = _CONTINUOUS
     else:
-        recipe = _TABLE if _is_table(schema) else RECIPES.get(schema.scene, Recipe())
+        recipe = _TABLE if _is_table(schema) else RECIPES.get(schema.scene, Recipe()) if tuned else Recipe()
     if not _is_table(schema) and len(schema.coordinates) > MOST_COORDINATES:
         size = f"it has {len(schema.coordinates)} numbers, and the limit is {MOST_COORDINATES}"
         raise InputError(f"The state of {simulator.name} is too large for Q-learning: {size}.", _BRING_ONE, "expert")

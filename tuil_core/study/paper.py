@@ -11,9 +11,15 @@ RESULTS = {(env, algo): row for env, rows in _ROWS.items() for algo, row in zip(
 NOTE = (
     "The paper's sample is a rollout: one state for AggreVaTe, and a whole episode for the others. tuil counts states, "
     "and gives the others ten times as many. The paper counts nodes before merging; ours are after (before). "
-    "Its experts were weaker, and its GAIL and VIPER figures came from other experts and other code."
+    "Its experts were weaker, and its GAIL and VIPER figures came from other experts and other code. "
+    "Our default experts are tuned to be easy to copy, which flatters BC, and qlearning-general is not."
 )
 _SAME = 0.01  # of the paper's mean
+
+
+def environment(task: str) -> str:
+    """A task's label may name its expert too."""
+    return task.partition(" ")[0]
 
 
 def difference(mean: float, interval: tuple[float, float] | None, paper: float) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tuil_core.algorithms import ALGORITHMS, Algorithm
-from tuil_core.base.settings import Settings, parse_value, read_config
+from tuil_core.base.settings import GENERAL_EXPERT, Settings, parse_value, read_config
 from tuil_core.study import paper
 from tuil_core.study.plan import Plan
 from tuil_core.study.report import Report
@@ -18,8 +18,10 @@ _Seeds = int | Sequence[int]
 
 
 def paper_plan(seeds: _Seeds = 5) -> Plan:
-    grid = {"env": list(PAPER), "algo": [*paper.ALGORITHMS, "hybrid"]}
-    return Plan.of("The paper, reproduced", {"preset": "paper"}, grid, seeds, paper=True)
+    """Each environment with its tuned expert, and with one from the general recipe."""
+    grid = {"algo": [*paper.ALGORITHMS, "hybrid"]}
+    cases = [{"env": env, "expert": expert} for env in PAPER for expert in (None, GENERAL_EXPERT)]
+    return Plan.of("The paper, reproduced", {"preset": "paper"}, grid, seeds, cases, paper=True)
 
 
 def comparison_plan(settings: dict[str, Any], algos: str | Sequence[str] = (), seeds: _Seeds = 5) -> Plan:

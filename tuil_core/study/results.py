@@ -125,7 +125,7 @@ class Results:
         return f"{rows[0].variant} does best, by more than noise."
 
     def paper_figures(self, row: Row) -> dict[str, Any]:
-        mean, std, nodes = paper.RESULTS.get((row.task, row.variant), (None,) * 3)
+        mean, std, nodes = paper.RESULTS.get((paper.environment(row.task), row.variant), (None,) * 3)
         ours = row.mean("mean_return")
         verdict = None if mean is None or ours is None else paper.difference(ours, row.interval, mean)
         return {"paper_return": mean, "paper_std": std, "paper_nodes": nodes, "against_paper": verdict}

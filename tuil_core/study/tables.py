@@ -32,7 +32,8 @@ def tables(report: Results) -> list[Table]:
         cells = [row_cells(report, row) for row in rows]
         if taught := next((row for row in rows if row.column("expert_return")), None):
             expert = ["expert", spread(taught.mean("expert_return"), taught.mean("expert_std")), "", ""]
-            cells.append([*expert, spread(*paper.EXPERTS[task]) if report.with_paper else "", *[""] * (len(names) - 5)])
+            theirs = spread(*paper.EXPERTS[paper.environment(task)]) if report.with_paper else ""
+            cells.append([*expert, theirs, *[""] * (len(names) - 5)])
         result.append(Table(task, names, cells, report.conclusion(task)))
     return result
 

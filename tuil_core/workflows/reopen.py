@@ -8,7 +8,7 @@ from tuil_core.base.errors import InputError, shell_line
 from tuil_core.base.options import to_text
 from tuil_core.base.progress import drain
 from tuil_core.base.randomness import global_states_kept
-from tuil_core.base.settings import BUILT_IN_EXPERT, Settings, names_code
+from tuil_core.base.settings import BUILT_IN_EXPERTS, Settings, names_code
 from tuil_core.envs.horizon import ENDLESS
 from tuil_core.envs.making import import_from
 from tuil_core.envs.simulator import Simulator
@@ -68,6 +68,6 @@ def _change(run: Run, simulator: Simulator) -> str:
 def reopen_expert(run: Run, simulator: Simulator) -> Expert:
     check_trust(run, replace(run.settings, env=None, env_args=None))
     expert = drain(load_expert(run.settings.expert, simulator, reading_of(run.settings)))
-    if run.settings.expert != BUILT_IN_EXPERT and expert.digest != run.expert_digest:
+    if run.settings.expert not in BUILT_IN_EXPERTS and expert.digest != run.expert_digest:
         raise InputError(f"The expert {expert.name} has changed since {run.name} was trained.")
     return expert
