@@ -118,6 +118,31 @@ def test_gail_does_not_balance_when_shown_only_falling():
     assert run.result.score.mean < 15
 
 
+def test_gail_asks_the_expert_about_the_trees_states_only_when_told_to():
+    tuil_core.record("shown.csv", 2, env="CartPole-v1", expert=POLE["expert"], max_steps=50)
+    for demos in (None, "shown.csv"):
+        given = POLE | {"algo": "gail", "demos": demos, "expert": None if demos else POLE["expert"]}
+        assert len({round_.samples for round_ in tuil_core.train(**given).rounds}) == 1
+    rounds = tuil_core.train(**POLE, algo="gail", query_expert=True).rounds
+    assert [round_.samples for round_ in rounds] == [QUICK["samples"] * round_.number for round_ in rounds]
+
+
+def test_gail_gets_the_labels_of_an_expert_with_memory_in_order():
+    """The expert's action is the parity of its own count of steps, which is the step's."""
+
+    class Counter:
+        def reset(self):
+            self.steps = -1
+
+        def __call__(self, observation):
+            self.steps += 1
+            return self.steps % 2
+
+    run = tuil_core.train(**QUICK, env=f"{ENVS}:Bridge", expert=Counter(), algo="gail", query_expert=True)
+    asked = run.sample.take(slice(run.result.samples))
+    assert (asked.labels == asked.observations[:, 0] % 2).all()
+
+
 def test_limits_and_pruning_bound_the_tree():
     loose = tuil_core.train(**POLE, algo="bc", max_nodes=99)
     assert tuil_core.train(**POLE, algo="bc", max_depth=2).tree.depth == 2 < loose.tree.depth

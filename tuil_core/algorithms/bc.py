@@ -8,11 +8,11 @@ from tuil_core.base.settings import Settings
 from tuil_core.fitting.condense import condensed
 
 
-def demonstrations(problem: Problem, settings: Settings, rounds: int = 0) -> Dataset:
-    """The recordings, or as many of the expert's own states as that many rounds add: by default all of them."""
+def demonstrations(problem: Problem, settings: Settings) -> Dataset:
+    """The recordings, or as many of the expert's own states as all the rounds would add."""
     if settings.demos:
         return problem.demos
-    return problem.sampler.behaviour(problem.expert, (rounds or settings.iterations) * settings.samples)
+    return problem.sampler.behaviour(problem.expert, settings.iterations * settings.samples)
 
 
 def candidates(problem: Problem, settings: Settings) -> Iterator[Candidate]:

@@ -11,9 +11,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from tuil_core.algorithms.bc import demonstrations
-from tuil_core.algorithms.common import Candidate, Learner, Problem, criticality
+from tuil_core.algorithms.common import Candidate, Learner, Problem, RollIn, criticality
 from tuil_core.algorithms.common.discriminator import Discriminator
-from tuil_core.base.arrays import Array
 from tuil_core.base.dataset import Dataset
 from tuil_core.base.seeds import training_seeds
 from tuil_core.base.settings import Settings
@@ -29,19 +28,26 @@ _PATIENCE = 3  # an episode is cut off at this many times the length of the expe
 
 def candidates(problem: Problem, settings: Settings) -> Iterator[Candidate]:
     rng, learner = problem.seeds.rng, Learner(problem, settings)
-    shown = demonstrations(problem, settings, rounds=1) if settings.query_expert else demonstrations(problem, settings)
     if settings.query_expert and not settings.demos:
-        shown = _asked(problem, shown.observations)
+        shown = _asked(problem, RollIn(problem.expert), settings.samples)
+    else:
+        shown = demonstrations(problem, settings)
     length = None if settings.demos else problem.sampler.episode_length  # of the expert's episodes, once it is known
     data, elite, discriminator = shown, list[Tree](), None
-    tree = learner.fit(data)
-    yield Candidate(tree, "gail", data, len(shown), 1 / settings.iterations)
-    for number in range(2, settings.iterations + 1):
+    for number in range(1, settings.iterations + 1):
+        tree, count, last = learner.fit(data), len(shown), number == settings.iterations
+        if settings.query_expert and not last:  # before the yield, so that validation can share this batch
+            roll_in = RollIn.of(tree.simplified(), problem.expert)
+            shown = Dataset.join([shown, _asked(problem, roll_in, settings.samples)])
+        yield Candidate(tree, "gail", data, count, number / settings.iterations)
+        if last:
+            return
+
         trees = [tree, *elite, *(_variant(learner, data, rng) for _ in range(_POPULATION - 1 - len(elite)))]
         played, episodes = _play(problem, trees, settings.samples, length or problem.simulator.horizon)
         generated, player = _pairs(played.steps), played.steps.episode // episodes
 
-        discriminator = discriminator or Discriminator(shown, generated, problem.family.schema.actions, rng)
+        discriminator = discriminator or Discriminator(shown.take(slice(count)), generated, tree.schema.actions, rng)
         if settings.demos:
             length = _recorded_length(problem, discriminator, played, length)
         margins = [discriminator.margin(generated.take(player == i), episodes, length) for i in range(len(trees))]
@@ -49,13 +55,8 @@ def candidates(problem: Problem, settings: Settings) -> Iterator[Candidate]:
         elite = [trees[i] for i in closest]
         imitated = generated.take(np.isin(player, closest)).thinned(settings.samples)
 
-        if settings.query_expert:
-            visited = played.steps.take(rng.permutation(len(generated))[: settings.samples])
-            shown = Dataset.join([shown, _asked(problem, visited.observations, visited.step)])
         weight = min(len(shown), settings.samples) / len(imitated)  # so that they never outweigh the demonstrations
         data = Dataset.join([shown, imitated.normalised(weight)])
-        tree = learner.fit(data)
-        yield Candidate(tree, "gail", data, len(shown), number / settings.iterations)
 
 
 def _play(problem: Problem, trees: list[Tree], samples: int, length: float) -> tuple[Episodes, int]:
@@ -88,9 +89,9 @@ def _variant(learner: Learner, data: Dataset, rng: np.random.Generator) -> Tree:
     return learner.cart.fit(Dataset.unweighted(jittered.astype(np.float32), rows.labels))
 
 
-def _asked(problem: Problem, observations: Array, steps: Array | int = 0) -> Dataset:
+def _asked(problem: Problem, roll_in: RollIn, count: int) -> Dataset:
     """The expert's labels, weighted by what a mistake costs where it has values, as Meijer's were."""
-    labels, values = problem.expert.consult(observations, steps)
+    observations, labels, values = problem.sampler.labelled(roll_in, count)
     return Dataset(observations, labels, np.ones(len(labels)) if values is None else criticality(values)).normalised()
 
 
