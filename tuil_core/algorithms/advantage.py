@@ -13,15 +13,14 @@ import numpy as np
 from tuil_core.base.arrays import Array, scales
 from tuil_core.base.dataset import Dataset
 from tuil_core.base.schema import Schema
-from tuil_core.fitting.cart import Cart
-from tuil_core.tree import TreeFamily
 
 _TEMPERATURE = 0.1  # as a share of the range of the episodes' advantages
 _STEP_TEMPERATURE = 0.3  # in standard deviations of the steps' advantages
 _DISCOUNT, _LAMBDA = 0.99, 0.8
 _BRIEF = 5  # in episodes shorter than this, a return says more about luck than about behaviour
 _GAP, _STANDARD_ERRORS = 0.1, 3  # in agreement, between the better episodes and the worse
-_JUDGED_ROWS, _FITTED_ROWS, _FITTED_STARTS = 10_000, 100_000, 2_000
+_JUDGED_ROWS, _FITTED_ROWS, _FITTED_STARTS = 4_000, 100_000, 2_000
+_SAME_STATE = 0.01  # in standard deviations
 _INDEPENDENT = 0.2  # the correlation of consecutive states below which a table's rows are separate decisions
 
 
@@ -56,21 +55,27 @@ class Log:
 
     @cached_property
     def is_mixed(self) -> bool:
-        """Whether a tree for the better episodes agrees clearly less with the worse ones."""
+        """Whether the better episodes and the worse act clearly differently in states that both visit."""
         if not np.ptp(self.returns):
             return False
         rng, weights = np.random.default_rng(0), self.episode_weights[self.episodes]
         good, bad = (rng.permutation(np.flatnonzero(rows))[:_JUDGED_ROWS] for rows in (weights > 0.3, weights < 0.01))
-        fitted, good = good[::2], good[1::2]
-        if min(len(good), len(bad)) < 2:
-            return False
-        tree = Cart(TreeFamily(self.schema, 31)).fit(self.data.take(fitted))
-        agreed = [
-            self.schema.actions.agree(tree.act(self.data.observations[rows]), self.data.labels[rows])
-            for rows in (good, bad)
-        ]
-        error = np.sqrt(sum(part.var() / len(part) for part in agreed))
-        return bool(agreed[0].mean() - agreed[1].mean() > max(_GAP, _STANDARD_ERRORS * error))
+        return min(len(good), len(bad)) > 1 and (self._disagree(good, bad) or self._disagree(bad, good))
+
+    def _disagree(self, own: Array, other: Array) -> bool:
+        """Whether rows agree less with their nearest among the others than among their own, though it is no farther."""
+        from sklearn.metrics import pairwise_distances_argmin_min as nearest
+
+        observations, labels = self.data.observations, self.data.labels
+        asked, own = np.array_split(np.sort(own), 2)  # apart in time, since a row is so like the next
+        centre, scale = observations[own].mean(axis=0), scales(observations[np.concatenate([own, other])])
+        states = [(observations[rows] - centre) / scale for rows in (asked, own, other)]
+        (alike, near), (unlike, far) = nearest(states[0], states[1]), nearest(states[0], states[2])
+        agreed = [self.schema.actions.agree(labels[asked], labels[rows]) for rows in (own[alike], other[unlike])]
+        gaps = (1.0 * agreed[0] - agreed[1])[far <= near + _SAME_STATE]
+        return len(gaps) > 1 and bool(
+            gaps.mean() > max(_GAP, _STANDARD_ERRORS / np.sqrt(len(gaps)) * (gaps.std() or 1))
+        )
 
     @property
     def by_episodes(self) -> bool:

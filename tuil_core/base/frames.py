@@ -15,11 +15,12 @@ _ADVICE = Advice("the input", "The tree", "Rename the columns, or pass an array 
 
 def named_columns(source: Any) -> list[tuple[str, Array]] | None:
     """Each column with its name, or None where the object has no names."""
-    if hasattr(source, "column_names"):  # Arrow
+    if hasattr(type(source), "column_names"):  # Arrow
         return [(name, source[name].to_numpy(zero_copy_only=False)) for name in source.column_names]
-    if hasattr(source, "get_columns"):  # Polars
-        return [(column.name, column.to_numpy()) for column in source.get_columns()]
-    if isinstance(source, Mapping) or hasattr(source, "columns"):
+    if hasattr(type(source), "collect_schema"):  # Polars
+        parts = source.lazy().collect().get_columns()
+        source = {part.name: part.struct.unnest() if hasattr(part.dtype, "to_schema") else part for part in parts}
+    if isinstance(source, Mapping) or hasattr(type(source), "columns"):
         columns = []
         for name, values in source.items():
             inner = named_columns(values)

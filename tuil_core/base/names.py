@@ -13,6 +13,8 @@ from typing import NamedTuple
 from tuil_core.base.errors import InputError
 from tuil_core.base.schema import Feature
 
+OBSERVATION = ("obs", "observations", "observation", "states", "state")
+
 _BRACKETS = re.compile(r"(?<=\S)\s*[(\[](?!\s*\d+\s*[)\]])(?!\W*(?:next|prev))([^()\[\]]*)[)\]]\s*$", re.IGNORECASE)
 _PER_SECOND = ("", "s", "sec", "pers", "persec", "persecond", "ps")
 _SCALES = {
@@ -25,7 +27,9 @@ _UNITS = {  # by their keys: what each measures, and its size
     for spellings, size in scales.items()
     for word in spellings.split()
     for rate in _PER_SECOND
-} | {"rpm": ("angle rate", math.tau / 60), "kmh": ("length rate", 1 / 3.6), "mph": ("length rate", 0.44704)}
+}
+_UNITS |= {"rpm": ("angle rate", math.tau / 60), "dps": ("angle rate", math.pi / 180)}
+_UNITS |= {"kph": ("length rate", 1 / 3.6), "kmh": ("length rate", 1 / 3.6), "mph": ("length rate", 0.44704)}
 
 
 class Source(NamedTuple):
@@ -57,7 +61,7 @@ def _parts(name: str) -> tuple[tuple[str, ...], str]:
 
 
 def _squeezed(unit: str) -> str:
-    return re.sub(r"[\s_/]+", "", unit.casefold())
+    return re.sub(r"[\s_/·*.]+|\^?[-−]1$", "", unit.casefold())
 
 
 def words(name: str) -> tuple[str, ...]:
@@ -107,8 +111,10 @@ def by_name(features: Sequence[Feature], columns: Sequence[str]) -> list[Source 
     for index, column in enumerate(columns):
         parts, unit = _parts(column)
         spellings[key(column)].append((index, unit))
-        for cut in range(max(1, len(parts) - 3), len(parts)):
-            if (suffix := "".join(parts[cut:])) in _UNITS:  # as in pole_angle_rad
+        if len(parts) > 1 and parts[0] in OBSERVATION and not parts[1].isdecimal():  # as in obs.pole_angle
+            spellings[key(" ".join(parts := parts[1:]))].append((index, unit))
+        for cut in range(max(1, len(parts) - 4), len(parts)):
+            if (suffix := "".join(parts[cut + (parts[cut] == "in") :])) in _UNITS:  # as in pole_angle_rad
                 spellings[key(" ".join(parts[:cut]))].append((index, suffix))
     attempts = []
     for names in ([f.name for f in features], [f.original or f.name for f in features]):
@@ -134,7 +140,8 @@ def _source(
     index, given = alike[0]
     if given in _UNITS and wanted in _UNITS and _UNITS[given][0] == _UNITS[wanted][0]:
         return Source(index, _UNITS[given][1] / _UNITS[wanted][1])
-    return None if stated and given and given != stated else Source(index)
+    unconverted = wanted in _UNITS and given in _UNITS and _UNITS[given][1] != _UNITS[wanted][1]
+    return None if unconverted or (stated and given and given != stated) else Source(index)
 
 
 def match(features: Sequence[Feature], columns: Sequence[str], advice: Advice) -> list[Source]:
@@ -162,8 +169,9 @@ def spelled(word: str) -> str:
 
 
 def folded(word: str) -> str:
-    """What a word has in common with its other spellings: in another case or width, or with a full stop."""
-    return unicodedata.normalize("NFKC", " ".join(word.replace("_", " ").split())).casefold().removesuffix(".")
+    """What a word has in common with its other spellings: in another case, width or spacing, or with a full stop."""
+    text = unicodedata.normalize("NFKC", " ".join(word.replace("_", " ").split())).casefold()
+    return re.sub(r"(?<=[^\W\d])[ -](?=[^\W\d])|\.$", "", text)
 
 
 def look_up(word: str, known: Sequence[str]) -> int | None:

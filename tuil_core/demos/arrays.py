@@ -11,9 +11,10 @@ from tuil_core.base import files
 from tuil_core.base.arrays import Array
 from tuil_core.base.errors import InputError, printable
 from tuil_core.base.frames import named_columns
-from tuil_core.base.names import find, key, spelled
+from tuil_core.base.names import OBSERVATION, key, spelled
 from tuil_core.demos.column import Column, Origin
-from tuil_core.demos.vocabulary import ACTION, ENDS, OBSERVATION
+from tuil_core.demos.roles import find_actions
+from tuil_core.demos.vocabulary import ENDS
 
 _FORMS = "Give a pandas or Polars frame, a dict of arrays, or a pair (observations, actions)."
 
@@ -21,7 +22,7 @@ _FORMS = "Give a pandas or Polars frame, a dict of arrays, or a pair (observatio
 def read_npz(path: Path, action_column: str) -> list[Column]:
     """Pickled arrays, such as the `infos` of imitation's older files, stay unread."""
     arrays = files.read_arrays(path, tuple(_plain_arrays(path)))
-    if not find(action_column, list(arrays)) and not any(key(name) in ACTION for name in arrays):
+    if not find_actions(list(arrays), action_column):
         hint = "Name it with --action-column. Arrays of Python objects are not read, since that would run their code."
         raise InputError(f"{path} has no array {action_column!r} among {', '.join(arrays)}.", hint, "action_column")
     return _aligned(list(arrays.items()), Origin(str(path)), action_column, loose=True)
@@ -68,7 +69,7 @@ def _aligned(given: list[tuple[str, Array]], origin: Origin, action_column: str,
     """A column for each array with a row for each action. Among `loose` arrays, one may be the whole observation."""
     named = [(printable(spelled(name)), cells) for name, cells in given if cells.ndim]
     keys = [key(name) for name, _ in named]
-    acting = find(action_column, [name for name, _ in named]) or [at for at, word in enumerate(keys) if word in ACTION]
+    acting = find_actions([name for name, _ in named], action_column)
     seeing = [keys.index(word) for word in OBSERVATION if word in keys] if loose else []
     actions = named[acting[0] if acting else 0][1] if named else np.zeros(0)
     if not len(actions):

@@ -20,10 +20,13 @@ from tuil_core.base.schema import MAX_FEATURES
 from tuil_core.base.spreadsheet import from_cell
 
 Kind = Literal["numbers", "flags", "words", "times", "arrays", "empty"]
+Apart = Callable[[Array, Array], bool]  # whether other columns tell these rows from those
 
 NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}([.,]\d{3})?|0")  # may be a whole number with a thousands mark
-_NEARLY_A_NUMBER = re.compile(r"[-+−$€£#(]?[\d.,:/' -]*\d[\d.,:/' -]*[%$€£)]?|#.*[!?]|#n/a|nan|[-+]?inf|\{.*\}")
+_NEARLY_A_NUMBER = re.compile(
+    r"[-+−$€£#(]?[\d.,:;/' -]*\d[\d.,:;/' -]*[%$€£)]?|[-+−]?\d+[.,]\d+ ?\D{1,8}|#.*[!?]|#n/a|nan|[-+]?inf|\{.*\}"
+)
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIME = re.compile(
     rf"([a-z]{{3,9}},? )?(\d{{1,4}}([-/.])\d\d?\3\d{{2,4}}|\d{{4}}([-/.])\d\d?\4\d|\d\d?[ -]{_MONTH}[ -]\d{{2,4}}"
@@ -122,7 +125,12 @@ class Column:
         plain = (text.replace(",", ".").replace("−", "-") if NUMBER.fullmatch(text) else "nan" for text in texts)
         return np.array(list(map(float, plain)))[codes]
 
-    def words(self, *, literal: bool, flag: str) -> tuple[Array, tuple[str, ...]]:
+    @property
+    def comparable(self) -> Array:
+        """Its numbers, or else a number for each different cell."""
+        return self.distinct[0] if self.numbers_if_any is None else self.numbers_if_any
+
+    def words(self, *, literal: bool, flag: str, apart: Apart) -> tuple[Array, tuple[str, ...]]:
         """Each row's index in a sorted list of words. Doubtful ones are refused, unless `flag` made them `literal`."""
         codes, texts = self.distinct
         if len(texts) > MAX_ACTIONS:
@@ -134,7 +142,7 @@ class Column:
             if doubt := self._doubt(text, count, literal=literal):
                 hint = f"Correct that row, or pass {flag} to take it as a word." if text else "Correct or remove it."
                 raise self.fault((codes == index).argmax(), doubt, hint)
-        meant = {text: text for text in counts} | ({} if literal else self._slips(counts, flag))
+        meant = {text: text for text in counts} | ({} if literal else self._slips(counts, flag, apart))
         words = tuple(sorted(set(meant.values()), key=lambda word: (folded(word), word)))
         return np.array([words.index(meant[text]) for text in texts])[codes], words
 
@@ -146,20 +154,23 @@ class Column:
         rare = count <= max(1, _STRAY * len(self.cells))
         return "repeats the header" if not literal and rare and text == self.name else ""
 
-    def _slips(self, counts: dict[str, int], flag: str) -> dict[str, str]:
-        """The usual spelling of each word that a few rows spell otherwise."""
+    def _slips(self, counts: dict[str, int], flag: str, apart: Apart) -> dict[str, str]:
+        """The usual spelling of each word that a few rows spell otherwise, for no reason that the table shows."""
+        codes, texts = self.distinct
         usual: dict[str, str] = {}
         slips = {}
         for text in sorted(counts, key=lambda text: -counts[text]):
-            if (other := usual.setdefault(folded(text), text)) == text:
+            if (other := usual.setdefault(folded(text), text)) == text or len(text) == 1:
                 continue
-            if len(text) > 1 and counts[text] <= max(1, _STRAY * len(self.cells)):
+            rows, others = (np.flatnonzero((np.array(texts) == word)[codes]) for word in (text, other))
+            if apart(rows, others):
+                continue
+            if counts[text] <= max(1, _STRAY * len(self.cells)):
                 slips[text] = other
                 self.origin.notes.append(f"In the column {self.name}, the rare {text!r} was read as {other!r}.")
             elif len(text) > _SYMBOL:
-                codes, texts = self.distinct
                 hint = f"Spell them alike, or pass {flag} to keep them apart."
-                raise self.fault((codes == texts.index(text)).argmax(), f"holds {text!r} as well as {other!r}", hint)
+                raise self.fault(rows[0], f"holds {text!r} as well as {other!r}", hint)
         return slips
 
     def among(self, known: Sequence[str]) -> Array:

@@ -10,7 +10,7 @@ from tuil_core.base.actions import MAX_ACTIONS, ActionSpace, ContinuousActions, 
 from tuil_core.base.arrays import Array
 from tuil_core.base.errors import InputError
 from tuil_core.base.names import find, listed, look_up, numbered
-from tuil_core.demos.column import Column
+from tuil_core.demos.column import Apart, Column
 from tuil_core.demos.vocabulary import ACTION_NAMES, ACTION_NUMBERS, role_words
 
 MOST_CLASSES = 16  # more whole numbers than this may as well be a quantity
@@ -45,7 +45,9 @@ def pair_up(action: Column, others: Sequence[Column], *, recorded: bool) -> tupl
     return action, None
 
 
-def own_actions(columns: Sequence[Column], names: Column | None, kind: str | None) -> tuple[ActionSpace, Array]:
+def own_actions(
+    columns: Sequence[Column], names: Column | None, kind: str | None, apart: Apart
+) -> tuple[ActionSpace, Array]:
     """The actions of a log that comes with no environment. `kind` is the user's word on them."""
     first, titles = columns[0], tuple(column.name for column in columns)
     if len(columns) > 1 and kind == "discrete":
@@ -53,8 +55,12 @@ def own_actions(columns: Sequence[Column], names: Column | None, kind: str | Non
         raise InputError(message, "Name one with --action-column.", "action_type")
     numeric = first.kind in ("numbers", "flags") and (kind != "discrete" or first.numbers_if_any is not None)
     if len(columns) == 1 and not numeric and kind != "continuous":
-        return _words(first, literal=kind == "discrete")
-    values = np.column_stack([column.numbers for column in columns])
+        return _words(first, apart, literal=kind == "discrete")
+    try:
+        values = np.column_stack([column.numbers for column in columns])
+    except InputError as error:
+        words = " If the labels are words, pass --action-type discrete." * (kind is None and len(columns) == 1)
+        raise InputError(error.message, error.hint + words, "demos") from error
     distinct, firsts = np.unique(values[:, 0], return_index=True)
     whole = bool((distinct % 1 == 0).all() and np.abs(distinct).max() < _EXACT)
     vector = len(columns) > 1 or (first.part_of is None and numbered(first.name) == ("action", 0))
@@ -73,8 +79,8 @@ def own_actions(columns: Sequence[Column], names: Column | None, kind: str | Non
     return DiscreteActions.numbered(distinct.tolist(), first.part_of or first.name), values
 
 
-def _words(column: Column, *, literal: bool) -> tuple[ActionSpace, Array]:
-    codes, words = column.words(literal=literal, flag="--action-type discrete")
+def _words(column: Column, apart: Apart, *, literal: bool) -> tuple[ActionSpace, Array]:
+    codes, words = column.words(literal=literal, flag="--action-type discrete", apart=apart)
     if all(re.fullmatch(r"action_(0|-?[1-9]\d{0,14})", word) for word in words):  # tuil's names for plain numbers
         values = np.array([int(word.removeprefix("action_")) for word in words])
         return DiscreteActions.numbered(sorted(values.tolist())), values[codes]
@@ -85,7 +91,7 @@ def _quantities(columns: Sequence[Column], values: Array) -> ActionSpace:
     low, high = values.min(axis=0).astype(np.float64), values.max(axis=0).astype(np.float64)
     grain = np.spacing(np.maximum(-low, high).astype(np.float32))
     if (coarse := (high > low) & (grain > 0.01 * (high - low))).any():
-        message = f"32-bit numbers cannot tell apart the values of the column {columns[coarse.argmax()].name}."
+        message = f"float32 cannot tell apart the values of the column {columns[coarse.argmax()].name}."
         raise InputError(message, "Subtract their common part, or pass --action-type discrete.", "demos")
     bounds = (tuple(bound.astype(np.float32).tolist()) for bound in (low, high))
     return ContinuousActions(tuple(column.name for column in columns), (), *bounds)

@@ -1,12 +1,14 @@
 """What each column of a log is for. A name suggests a role, and where it could mislead, the values must agree."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
+from tuil_core.base.arrays import Array
 from tuil_core.base.errors import InputError
-from tuil_core.base.names import find, key, numbered, series
+from tuil_core.base.names import find, key, numbered, series, words
 from tuil_core.demos import vocabulary as usual
 from tuil_core.demos.column import Column
 from tuil_core.demos.successors import find_successors
@@ -14,6 +16,8 @@ from tuil_core.demos.vocabulary import role_key, role_words
 
 _NEARLY_ALL = 0.95
 _MANY_ROWS, _COMPARED = 20, 2_000
+_ENDS = "marks where episodes end"
+_MEASURE = re.compile(r"\{|[-+−$€£(]*\d[\d ']*([.,]\d|\D{0,4}$)")  # numbers with signs or units, which are no ids
 
 
 @dataclass
@@ -24,11 +28,15 @@ class Roles:
     doubts: dict[Column, str] = field(default_factory=dict)
     reward: Column | None = None
     step: Column | None = None
+    clocks: list[Column] = field(default_factory=list)  # left out unless the actions depend on them
     groups: list[Column] = field(default_factory=list)  # together they name a row's episode, or its environment
     ends: list[Column] = field(default_factory=list)
     goes_on: list[Column] = field(default_factory=list)
     starts: list[Column] = field(default_factory=list)
     successors: dict[Column, Column | None] = field(default_factory=dict)
+
+    def unassigned(self, columns: Sequence[Column]) -> list[Column]:
+        return [column for column in columns if column not in self.reasons]
 
 
 def find_actions(names: Sequence[str], label: str, own_names: Sequence[str] = ()) -> list[int]:
@@ -52,49 +60,62 @@ def find_actions(names: Sequence[str], label: str, own_names: Sequence[str] = ()
     return [indices[0] for indices in parts] if all(parts) else []
 
 
-def assign_roles(columns: Sequence[Column], actions: Sequence[Column], features: Collection[Column] = ()) -> Roles:
-    """`features` are known to be such, and `columns` are the others beside the actions."""
-    roles = Roles()
-    _transition(roles, columns, terse=role_words(actions[0].name)[:1] == ("a",))
-    rest = [column for column in columns if column not in roles.reasons]
-    action = role_words(actions[0].name)
-    action = action[:-1] if numbered(actions[0].name) else action
-    is_log = bool(roles.reasons) or any(usual.NEXT & set(role_words(column.name)) for column in rest)
-    for column in rest:
+def assign_roles(every: Sequence[Column], actions: Sequence[Column], features: Collection[Column] = ()) -> Roles:
+    """`every` column stands in the log's order, and `features` are known to be such."""
+    roles, first = Roles(), every.index(actions[0])
+    taken = {*actions, *features}
+    columns = [column for column in every if column not in taken]
+    action = role_words(actions[0].name)[: -1 if numbered(actions[0].name) else None]
+    _transition(roles, columns, terse=action[:1] == ("a",))
+    is_log = bool(roles.reasons) or any(usual.NEXT & set(role_words(column.name)) for column in columns)
+    for column in roles.unassigned(columns):
         if reason := _bookkeeping(roles, column) or _outcome(column, action, is_log=is_log):
             roles.reasons[column] = reason
-    rest = [column for column in rest if column not in roles.reasons]
-    roles.successors, doubtful = find_successors([*features, *rest])
-    roles.successors = {later: now for later, now in roles.successors.items() if later not in features}
+    successors, doubtful = find_successors(roles.unassigned([column for column in every if column not in actions]))
+    roles.successors = {later: now for later, now in successors.items() if later not in features}
     roles.reasons |= dict.fromkeys(roles.successors, "the next state")
     roles.doubts = {later: f"may hold the next value of {now.name}" for later, now in doubtful.items()}
-    _lone_r(roles, [column for column in rest if column not in roles.reasons])
-    roles.reasons |= {column: column.aside for column in rest if column.aside and column not in roles.reasons}
+    decisions = is_log or "".join(action) in usual.ACTION  # and not any labelled table
+    behind = set(every[first:]) if decisions and roles.unassigned(every[:first]) else set()
+    for column in roles.unassigned(columns):
+        if column not in successors.values():
+            _uncertain(roles, column, behind=column in behind, is_log=is_log or bool(successors))
+    roles.reasons |= {column: column.aside for column in roles.unassigned(columns) if column.aside}
     return roles
 
 
 def _transition(roles: Roles, columns: Sequence[Column], *, terse: bool) -> None:
     """The episode, the reward and the flags. In a table of `s, a, r, d`, single letters count."""
+    marks = (usual.ENDS | {"d"} if terse else usual.ENDS, roles.ends), (usual.GOES_ON, roles.goes_on)
     for column in columns:
         word = role_key(column.name)
-        flags = (
-            roles.ends if word in usual.ENDS or (terse and word == "d")
-            else roles.goes_on if word in usual.GOES_ON
-            else roles.starts if word in usual.STARTS
-            else None
-        )  # fmt: skip
-        if flags is not None and is_flag(column):
+        flags = next((flags for keys, flags in (*marks, (usual.STARTS, roles.starts)) if word in keys), None)
+        if flags is not None and flags_of(column) is not None:
             flags.append(column)
-            roles.reasons[column] = "marks where episodes end"
-        elif word in usual.EPISODE | usual.STREAM and _is_label(column, word):
+            roles.reasons[column] = _ENDS
+        elif _names_episodes(column, word):
             roles.groups.append(column)
             roles.reasons[column] = "numbers the episodes"
-        elif word in usual.REWARD or (terse and word == "r"):
+        elif word in usual.REWARD or (word == "r" and (terse or words(column.name) == ("r", "t"))):
             roles.reward = roles.reward or column
             roles.reasons[column] = "the reward"
 
 
-def flags_of(column: Column) -> "np.ndarray | None":
+def _uncertain(roles: Roles, column: Column, *, behind: bool, is_log: bool) -> None:
+    """Names that a feature may have too. `behind` says that the action stands between features and this column."""
+    word = role_key(column.name)
+    if word == "r" and not roles.reward and is_log and (behind or any(roles.successors.values())):
+        roles.reward, roles.reasons[column] = column, "the reward"
+    elif word == "r" and not roles.reward and (roles.ends or roles.successors):
+        roles.doubts[column] = "may be the reward"
+    elif behind and is_log and word in usual.MAYBE_ENDS and flags_of(column) is not None:
+        roles.ends.append(column)
+        roles.reasons[column] = _ENDS
+    elif behind and (numbered(column.name) or (word,))[0] in usual.MAYBE_OUTCOME:
+        roles.doubts[column] = "may be known only after the action"
+
+
+def flags_of(column: Column) -> Array | None:
     """Whether each row is flagged, where the column holds only yes and no. An empty cell is no."""
     if column.kind == "arrays":
         single = column.cells.size == len(column.cells) and len(column.parts) == 1
@@ -107,62 +128,59 @@ def flags_of(column: Column) -> "np.ndarray | None":
     return np.array([meanings[text.lower()] for text in texts])[codes]
 
 
-def is_flag(column: Column) -> bool:
-    return flags_of(column) is not None
-
-
-def _is_label(column: Column, word: str) -> bool:
-    """Whether it can name episodes. An `eps` of fractions is a measurement."""
-    values = column.numbers_if_any
-    return column.kind != "arrays" and (word.startswith("episode") or values is None or bool((values % 1 == 0).all()))
+def _names_episodes(column: Column, word: str) -> bool:
+    if word not in usual.EPISODE | usual.STREAM | usual.MAYBE_EPISODE or column.kind == "arrays":
+        return False
+    if not word.startswith("episode") and (values := column.numbers_if_any) is not None and (values % 1).any():
+        return False
+    codes = column.distinct[0]  # numbered as they first appear
+    together = np.diff(codes, prepend=0).min() >= 0 and 0 < codes[-1] < len(codes) / 3
+    return word in usual.EPISODE | usual.STREAM or bool(together)
 
 
 def _bookkeeping(roles: Roles, column: Column) -> str:
     parts, word = role_words(column.name), role_key(column.name)
+    outer = set() if usual.DURATION & set(parts) else {word, *parts[:1], *parts[-1:]}
     if column.kind == "empty":
         return "empty"
-    if column.kind == "times" or (usual.STAMP & {word, *parts[:1], *parts[-1:]} and _is_stamp(column)):
+    if column.kind == "times" or (usual.STAMP & outer and _is_stamp(column)):
         return "a timestamp"
     if not column.name or (parts[:1] == ("unnamed",) and numbered(column.name)):
         return "a row id"
     if word in usual.STEP and _counts(column, roles.groups):
         roles.step = roles.step or column
+        roles.clocks.append(column)
         return "counts the steps"
-    if (usual.CLOCK | usual.STAMP) & {*parts[:1], *parts[-1:]} and _runs_forward(column, roles.groups):
+    if (usual.CLOCK | usual.STAMP) & outer and _runs_forward(column, roles.groups):
+        roles.clocks.append(column)
         return "a timestamp"
-    named_id = word in usual.ROW or parts[-1:] in (("id",), ("uuid",))
-    if (named_id or column.kind == "words") and _all_differ(column, least=2 if word in usual.ROW else _MANY_ROWS):
-        return "a row id" if named_id else "other text in every row"
-    return "a row id" if word in ("index", "idx", "id") and _counts(column, roles.groups) else ""
+    if word in usual.ROW or parts[-1:] in (("id",), ("uuid",)):
+        counts = word in ("index", "idx", "id") and _counts(column, roles.groups)
+        return "a row id" if counts or _all_differ(column, least=2 if word in usual.ROW else _MANY_ROWS) else ""
+    if column.kind == "words" and len(column.cells) >= _MANY_ROWS and len(column.distinct[1]) == 1:
+        return "the same text in every row"
+    is_text = column.kind == "words" and not all(_MEASURE.match(str(cell)) for cell in column.cells[:_MANY_ROWS])
+    return "other text in every row" if is_text and _all_differ(column, least=_MANY_ROWS) else ""
 
 
 def _outcome(column: Column, action: tuple[str, ...], *, is_log: bool) -> str:
     """Columns that are known only once the action is chosen."""
     parts, word = role_words(column.name), role_key(column.name)
-    stem = (numbered(column.name) or (word,))[0]
+    stem, later = (numbered(column.name) or (word,))[0], "known only after the action"
     if usual.EARLIER & set(parts) or "mask" in parts:
         return ""
-    if parts[:1] == ("next",) and "".join(parts[1:]) in usual.ENDS | usual.ACTION | usual.REWARD:
-        return "known only after the action"
+    if parts[:1] == ("next",) and "".join(parts[1:]) in usual.ENDS | usual.ACTION:
+        return later
+    if word in usual.RETURN or parts[-1:] in (("reward",), ("rewards",)):
+        return later
     if is_log and (stem in usual.LATER or usual.REWARD & {*parts[:1], *parts[-1:]}):
-        return "known only after the action"
-    echoes = (
-        parts[: len(action)] == action and "".join(parts[len(action) :]) in usual.ACTION_NUMBERS | usual.ACTION_NAMES
-    )
-    if echoes or (is_log and (stem in usual.POLICY or (parts[:1] == ("action",) and len(parts) > 1))):
+        return later
+    ending = "".join(parts[len(action) :]) if parts[: len(action)] == action else ""
+    if ending in usual.ACTION_NUMBERS | usual.ACTION_NAMES:
+        return "describes the action"
+    if is_log and (stem in usual.POLICY or (parts[:1] == ("action",) and len(parts) > 1)):
         return "describes the action"
     return "not part of the state" if is_log and (word in usual.SETUP or parts[:1] in (("info",), ("infos",))) else ""
-
-
-def _lone_r(roles: Roles, columns: Sequence[Column]) -> None:
-    """An `r` is the reward if it alone has no next value. In another log with no reward, it may be."""
-    lone = [column for column in columns if role_key(column.name) == "r" and column not in roles.successors.values()]
-    if roles.reward or len(lone) != 1:
-        return
-    if roles.successors and (None not in roles.successors.values() or any(c.kind == "arrays" for c in columns)):
-        roles.reward, roles.reasons[lone[0]] = lone[0], "the reward"
-    elif roles.ends or roles.successors:
-        roles.doubts[lone[0]] = "may be the reward"
 
 
 def _is_stamp(column: Column) -> bool:
@@ -171,7 +189,7 @@ def _is_stamp(column: Column) -> bool:
     return role_key(column.name).startswith("timestamp") or (values is not None and values.min() > 2e4)
 
 
-def _by_episode(column: Column, groups: Sequence[Column]) -> "tuple[np.ndarray, np.ndarray] | None":
+def _by_episode(column: Column, groups: Sequence[Column]) -> tuple[Array, Array] | None:
     """Its numbers with each episode's rows together, and whether each but the first shares the episode before."""
     if (values := column.numbers_if_any) is None or len(values) < 2:
         return None

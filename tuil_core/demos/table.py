@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -10,17 +11,16 @@ from tuil_core.base.actions import ActionSpace
 from tuil_core.base.arrays import Array
 from tuil_core.base.dataset import Dataset
 from tuil_core.base.errors import InputError, shell_line, suggest
-from tuil_core.base.names import Advice, by_name, find, listed, match, numbered, series
+from tuil_core.base.names import OBSERVATION, Advice, by_name, find, listed, match, numbered, series
 from tuil_core.base.schema import Feature, Schema
 from tuil_core.demos.column import Column
 from tuil_core.demos.episodes import Order, find_order
-from tuil_core.demos.evidence import check_precision, depends_on
+from tuil_core.demos.evidence import check_precision, depends_on, separates
 from tuil_core.demos.labels import known_actions, own_actions, pair_up
 from tuil_core.demos.recorded import check_numbered, is_schema, recorded_schema
 from tuil_core.demos.recordings import Recordings
 from tuil_core.demos.request import Request
 from tuil_core.demos.roles import Roles, assign_roles, find_actions
-from tuil_core.demos.vocabulary import OBSERVATION
 
 
 @dataclass(frozen=True)
@@ -72,8 +72,8 @@ class _Table:
         rest = [column for column in self.columns if column not in {held.column for held in claimed}]
         actions = self._action_columns(rest)
         rest = [column for column in rest if column not in actions]
-        roles = assign_roles(rest, actions, [held.column for held in claimed])
-        space, labels, label_columns = self._actions(actions, rest)
+        roles = assign_roles(self.columns, actions, [held.column for held in claimed])
+        space, labels, label_columns = self._actions(actions, rest, roles)
         rest = [column for column in rest if column not in label_columns]
         if known or (claimed and self.own and not self._narrows(claimed)):
             schema = known or self.own
@@ -81,7 +81,7 @@ class _Table:
             held, values = self._known_features(schema, claimed, rest, roles)
         else:
             held = [_Held(column) for column in self._own_features(claimed, rest, roles, labels)]
-            pairs = [self._feature(item.column, index) for index, item in enumerate(held)]
+            pairs = [self._feature(item.column, index, labels) for index, item in enumerate(held)]
             schema, values = Schema(tuple(feature for feature, _ in pairs), space), [values for _, values in pairs]
         if self.request.learning:
             check_precision(schema.names, values, labels)
@@ -100,6 +100,9 @@ class _Table:
             sources = by_name(schema.features, names)
             if None not in sources:
                 return [_Held(self.columns[source.column], source.factor) for source in sources if source]
+        if own and known and _has_keys(own) and _has_keys(known):
+            message = f"{self.origin.title} has {listed(own.names)}, and the keys must give {listed(known.names)}."
+            raise InputError(message, "Check --env, or name its features with --feature-names.", "demos")
         if own and not known:
             self.origin.notes.append("The columns are no longer the recorded ones, so the tree takes them as a list.")
         return []
@@ -118,7 +121,9 @@ class _Table:
             raise InputError(f"{listed(both)} is the action, so it cannot be a feature.", field="features")
         return actions
 
-    def _actions(self, actions: list[Column], rest: list[Column]) -> tuple[ActionSpace, Array, list[Column]]:
+    def _actions(
+        self, actions: list[Column], rest: list[Column], roles: Roles
+    ) -> tuple[ActionSpace, Array, list[Column]]:
         """The space, each row's action, and the columns that told it."""
         request, names = self.request, None
         told = list(actions)
@@ -136,7 +141,11 @@ class _Table:
             space, labels = schema.actions, known_actions(parts, names, schema.actions, closed=request.learning)
         else:
             self.own = None
-            space, labels = own_actions(parts, names, request.action_type)
+
+            def apart(first: Array, second: Array) -> bool:
+                return separates([column.comparable for column in self._candidates(rest, roles)], first, second)
+
+            space, labels = own_actions(parts, names, request.action_type, apart)
             if space.labels and not request.action_type:
                 check_numbered(self.given, space.names)
         return space, space.batch(labels), told
@@ -156,14 +165,15 @@ class _Table:
             raise InputError(
                 message, f"Pass --ignore {quoted} if so, or else list the features with --features.", "ignore"
             )
-        if not self.chosen and not self.recorded and roles.step and roles.step not in self.ignored:
-            steps, plain = roles.step.numbers, [c.distinct[0] if c.kind == "words" else c.numbers for c in columns]
-            if len(np.unique(steps)) <= len(steps) / 3 and (not columns or depends_on(steps, plain, labels)):
-                del roles.reasons[roles.step]
-                self.origin.notes.append(f"The actions depend on {roles.step.name}, so that count is a feature.")
+        for clock in () if self.chosen or claimed else roles.clocks:
+            repeats = clock not in self.ignored and len(np.unique(clock.numbers)) <= len(labels) / 3
+            if repeats and depends_on(clock.numbers, [column.comparable for column in columns], labels):
+                del roles.reasons[clock]
+                self.origin.notes.append(f"The actions depend on {clock.name}, so that count is a feature.")
                 columns = self._candidates(rest, roles)
         if not columns:
-            hint = f"Choose among {listed([column.name for column in rest])} with --features." * bool(rest)
+            others = listed([f"{column.name} ({roles.reasons.get(column, 'ignored')})" for column in rest])
+            hint = f"Choose among {others} with --features." * bool(rest)
             raise InputError(f"{self.origin.title} has no column for a feature.", hint, "features")
         names = [column.name for column in columns]
         if len(set(names)) < len(names):
@@ -174,7 +184,7 @@ class _Table:
         runs = [run for stem, run in series(names).items() if stem in OBSERVATION and len(run) == len(names)]
         return [columns[index] for index in runs[0]] if runs and not self.chosen else columns
 
-    def _feature(self, column: Column, index: int) -> tuple[Feature, Array]:
+    def _feature(self, column: Column, index: int, labels: Array) -> tuple[Feature, Array]:
         feature = Feature(column.name, path=(index,))
         if column.kind == "times":
             raise column.fault(0, "holds a time, which a tree cannot test", "Turn it into a number, such as the hour.")
@@ -182,7 +192,8 @@ class _Table:
             return replace(feature, low=0, high=1, integer=True, labels=("False", "True")), column.numbers
         if column.kind != "words":
             return feature, column.numbers
-        codes, words = column.words(literal=column in self.chosen, flag="--features with its name")
+        apart = partial(separates, list(labels.reshape(len(labels), -1).T))
+        codes, words = column.words(literal=column in self.chosen, flag="--features with its name", apart=apart)
         return replace(feature, low=0, high=len(words) - 1, integer=True, labels=words, worded=True), codes
 
     def _known_features(
@@ -251,6 +262,10 @@ class _Table:
 
 def _layout(schema: Schema) -> object:
     return schema.scene, [(feature.path, feature.stride, feature.size) for feature in schema.features]
+
+
+def _has_keys(schema: Schema) -> bool:
+    return any(isinstance(part, str) for feature in schema.features for part in feature.path)
 
 
 def _unpacked(column: Column, schema: Schema) -> Array:

@@ -3,17 +3,18 @@
 from tuil_core.base.names import words
 
 OWN = "tuil"  # `record` puts it before a column whose usual name a feature has
+_NUMBERED = "s id ids idx index no nr num number"
 
 
 def _keys(stems: str, endings: str = "") -> frozenset[str]:
     return frozenset(stem + ending for stem in stems.split() for ending in ("", *endings.split()))
 
 
-OBSERVATION = ("obs", "observations", "observation", "states", "state")
 ACTION = _keys("action act", "s") | _keys("actiontaken chosenaction selectedaction")
 ACTION_NUMBERS = _keys("value id index idx number num code")  # after the action's own name
 ACTION_NAMES = _keys("name label word text str")
 REWARD = _keys("reward rew rwd stepreward immediatereward", "s")
+RETURN = _keys("returntogo rtg episodereturn epreturn episodicreturn discountedreturn", "s")
 ENDS = _keys(
     "done terminal terminated termination truncated truncation timeout isdone isterminal isterminated istruncated "
     "islast episodeend episodedone endofepisode episodeover gameover timelimittruncated trunc term",
@@ -21,33 +22,33 @@ ENDS = _keys(
 )
 GOES_ON = _keys("notdone nonterminal notterminal", "s")
 STARTS = _keys("episodestart isfirst newepisode", "s")
-EPISODE = _keys("episode ep eps traj trajectory rollout", "s id ids idx index no nr num number")
-STREAM = frozenset(stem + ending for stem in ("env", "worker", "run") for ending in ("id", "idx", "index"))
-STEP = _keys(
-    "step timestep t frame tick iteration iter globalstep totalstep episodestep envstep stepinepisode",
-    "s id idx index no nr num number count",
-)
-STAMP = frozenset(
-    {"timestamp", "timestamps", "datetime", "date", "utc", "unixtime", "walltime"}
-)  # as any word of a name
-CLOCK = frozenset({"time", "ts", "t", "clock", "epoch", "elapsed", "seconds", "ms", "millis", "at", "unix"})
-ROW = _keys("row record sample entry line serial seq sequence transition", "id no nr num number index") | _keys(
-    "id index idx i n no nr # uuid guid key level0. indexlevel0."
-)
+EPISODE = _keys("episode ep traj trajectory rollout", _NUMBERED) - {"eps"}
+STREAM = _keys("env worker run", "id idx index") - _keys("env worker run")
+STEP = _keys("step timestep t frame tick iteration iter globalstep totalstep episodestep envstep", _NUMBERED + " count")
+ROW = _keys("row record sample entry line serial seq sequence transition", "id no nr num number index")
+ROW |= _keys("id index idx i n no nr # uid uuid guid key pk counter level0. indexlevel0.")
+
+# These are single words of a name.
+STAMP = _keys("timestamp timestamps stamp datetime date utc unixtime walltime")
+CLOCK = _keys("time ts t clock epoch elapsed seconds ms millis at unix when logged")
+DURATION = _keys("left remaining since until to of")
 
 # These say something only in a table that is plainly a log of transitions.
-LATER = _keys(
-    "return ret returntogo rtg episodereturn totalreturn cumulativereturn discountedreturn discount "
-    "advantage success issuccess episodelength",
-    "s",
-)
+LATER = _keys("return ret totalreturn cumulativereturn discount advantage success issuccess episodelength", "s")
 POLICY = _keys("logprob logp logit qvalue valueestimate vf vfpred actiondistinput", "s")
 SETUP = _keys("seed info", "s")
 
-NEXT = frozenset({"next", "nxt", "prime", "successor"})  # words that mark the next state
-MAYBE_NEXT = frozenset({"new", "after", "post", "tp", "plus"})
-NOW = frozenset({"t", "current", "curr", "cur", "old", "before", "pre"})
-EARLIER = frozenset({"prev", "previous", "last", "lag", "lagged", "prior", "past", "tm", "yesterday"})
+# These need more evidence: an episode's rows stand together, and an outcome stands behind the action.
+MAYBE_EPISODE = _keys("eps trial run game session match", _NUMBERED)
+MAYBE_ENDS = _keys("d end ended finished last eoe absorbing over")
+MAYBE_OUTCOME = _keys("r return score cost payoff penalty profit value prob q", "s")
+
+# What a name gains when it is that of the next state, or of an earlier one.
+NEXT = _keys("next nxt prime successor")
+MAYBE_NEXT = _keys("new after post tp1 plus1 future")
+TERSE_NEXT = _keys("n p 1 2")  # as in ns, sp and obs2
+NOW = _keys("t current curr cur old before pre")
+EARLIER = _keys("prev previous last lag lagged prior past tm yesterday")
 
 
 def role_words(name: str) -> tuple[str, ...]:

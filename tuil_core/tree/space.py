@@ -1,7 +1,7 @@
 """Whether a region holds any state of the environment, and a state to show for it."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import Enum
 from typing import Self
 
@@ -42,15 +42,6 @@ class StateSpace:
         scale = scales(states)
         central = np.abs((states - states.mean(axis=0)) / scale).sum(axis=1).argmin()
         return cls(schema, states[central], scale)
-
-    def joined(self, other: Self) -> Self:
-        """The states of either, for two spaces of the same features."""
-        features = tuple(
-            replace(one, low=min(one.low, two.low), high=max(one.high, two.high), integer=one.integer and two.integer)
-            for one, two in zip(self.schema.features, other.schema.features, strict=True)
-        )
-        angles = tuple(angle for angle in self.schema.angles if angle in other.schema.angles)
-        return replace(self, schema=replace(self.schema, features=features, angles=angles))
 
     def box(self, region: Region) -> tuple[Array, Array]:
         """The least and the greatest value of each feature that the region's single-feature ranges allow."""

@@ -1,14 +1,16 @@
 """Where two trees differ, as regions."""
 
 from collections import Counter
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from tuil_core.base.arrays import Array
-from tuil_core.base.errors import InputError
 from tuil_core.base.names import listed
-from tuil_core.base.schema import Schema
 from tuil_core.runs import Run
 from tuil_core.tree import Tree
+from tuil_core.tree.common import in_common, states_in
 from tuil_core.tree.space import Missing, StateSpace
 from tuil_core.tree.text import exact, region_text
 from tuil_core.verification.rounding import assumptions, used_by
@@ -19,29 +21,22 @@ _NOTED = 8
 
 
 def verify_equivalence(run: Run, other: Run) -> Verdict:
-    if difference := _difference(run.schema, other.schema):
-        raise InputError(f"{run.name} and {other.name} do not have the same features and actions.", difference)
+    """Words are compared as words. One that only one run knows leaves the claim open."""
     claim = f"{run.name} and {other.name} take the same action in every state"
-    return compare_trees(run.tree, other.tree, run.space.joined(other.space), run.sample.observations, claim)
-
-
-def _difference(first: Schema, second: Schema) -> str:
-    """Trees hold numbers, so they compare only where each number means the same to both."""
-    meanings = [
-        {
-            "The features are": schema.names,
-            **{f"The words for {feature.name} are": feature.labels for feature in schema.features},
-            "The actions are": schema.actions.names,
-            "The actions' labels are": schema.actions.labels or schema.actions.names,
-            "The actions' values are": schema.actions.values,
-        }
-        for schema in (first, second)
+    first, second = in_common(*(Tree(item.space.schema, item.tree.nodes) for item in (run, other)))
+    schema, seen = first.schema, states_in(first.schema, run.schema, run.sample.observations)
+    verdict = compare_trees(first, second, StateSpace.around(schema, seen), seen, claim)
+    shared = {feature.name: feature.labels for feature in schema.features}
+    unshared = [
+        f"Only {owner.name} knows the {feature.name} {listed(words)}."
+        for owner in (run, other)
+        for feature in owner.schema.features
+        if shared[feature.name] and (words := [word for word in feature.labels if word not in shared[feature.name]])
     ]
-    for what, ours in meanings[0].items():
-        if ours != (theirs := meanings[1][what]):
-            one, two = (listed(list(map(str, values))) or "numbers" for values in (ours, theirs))
-            return f"{what} {one} in the first, and {two} in the second."
-    return ""
+    if unshared and verdict.holds:
+        return Verdict(claim, "undecided", ["They act alike on the words that both know.", *unshared])
+    state = verdict.state and states_in(run.schema, schema, np.array([verdict.state]))[0].tolist()
+    return replace(verdict, notes=[*verdict.notes, *unshared], state=state)
 
 
 def compare_trees(first: Tree, second: Tree, space: StateSpace, seen: Array, claim: str) -> Verdict:
