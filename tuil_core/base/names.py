@@ -16,7 +16,7 @@ from tuil_core.base.schema import Feature
 OBSERVATION = ("obs", "observations", "observation", "states", "state")
 
 _BRACKETS = re.compile(r"(?<=\S)\s*[(\[](?!\s*\d+\s*[)\]])(?!\W*(?:next|prev))([^()\[\]]*)[)\]]\s*$", re.IGNORECASE)
-_PER_SECOND = ("", "s", "sec", "pers", "persec", "persecond", "ps")
+_PER_SECOND = ("", "s", "sec", "pers", "persec", "persecond", "ps", "s1")
 _SCALES = {
     "angle": {"rad radian radians": 1, "deg degree degrees": math.pi / 180, "mrad": 1e-3},
     "length": {"m meter meters metre metres": 1, "cm": 1e-2, "mm": 1e-3, "km": 1e3, "ft": 0.3048},

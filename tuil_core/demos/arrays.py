@@ -16,7 +16,8 @@ from tuil_core.demos.column import Column, Origin
 from tuil_core.demos.roles import find_actions
 from tuil_core.demos.vocabulary import ENDS
 
-_FORMS = "Give a pandas or Polars frame, a dict of arrays, or a pair (observations, actions)."
+_FORMS = "Give a pandas or Polars frame, a dict of arrays, or (observations, actions) with or without rewards."
+_NAMES = ("featurenames", "obsnames", "observationnames", "statenames", "columns")
 
 
 def read_npz(path: Path, action_column: str) -> list[Column]:
@@ -41,9 +42,10 @@ def _plain_arrays(path: Path) -> Iterator[str]:
 
 def read_objects(source: Any, action_column: str) -> list[Column]:
     columns = named_columns(source)
-    if columns is None and isinstance(source, tuple | list) and len(source) == 2:
+    if columns is None and isinstance(source, tuple | list) and len(source) in (2, 3):
         labels = np.asarray(source[1], dtype=object if np.asarray(source[1]).dtype.kind == "U" else None)
         columns = [*(named_columns(source[0]) or named_columns({"obs": source[0]}) or ()), (action_column, labels)]
+        columns += [("reward", np.asarray(rewards)) for rewards in source[2:]]
     if not columns:
         raise InputError(f"tuil cannot learn from this {type(source).__name__}.", _FORMS, "demos")
     return _aligned(columns, Origin(f"The {type(source).__name__}"), action_column, loose=isinstance(source, dict))
@@ -68,40 +70,60 @@ def of_episodes(title: str, arrays: Sequence[tuple[str, Array]], lengths: Array)
 def _aligned(given: list[tuple[str, Array]], origin: Origin, action_column: str, *, loose: bool) -> list[Column]:
     """A column for each array with a row for each action. Among `loose` arrays, one may be the whole observation."""
     named = [(printable(spelled(name)), cells) for name, cells in given if cells.ndim]
-    keys = [key(name) for name, _ in named]
-    acting = find_actions([name for name, _ in named], action_column)
-    seeing = [keys.index(word) for word in OBSERVATION if word in keys] if loose else []
-    actions = named[acting[0] if acting else 0][1] if named else np.zeros(0)
-    if not len(actions):
+    keys = [key(name).removesuffix("buf") for name, _ in named]
+    acting = (find_actions([name for name, _ in named], action_column) or [0])[0]
+    if not named or not len(actions := named[acting][1]):
         raise InputError(f"{origin.title} holds no steps.", field="demos")
-    if seeing:
-        observations = named[seeing[0]][1]
-        if observations.ndim > 2 and actions.ndim > 1 and observations.shape[1] - actions.shape[1] in (0, 1):
-            _check_flat(origin, observations, actions)
-        named[seeing[0]] = ("obs", observations)
-        if len(observations) != len(actions):
-            steps = [item for item in named if len(item[1]) == len(actions) and item[0] not in ("indices", "obs")]
-            lengths = _lengths(dict(named), len(actions), len(observations))
-            if "indices" in keys:  # there, `terminal` has a value for each episode
-                steps = [item for item in steps if item[0] != "terminal"]
-            columns = of_episodes(origin.title, [named[seeing[0]], *steps], lengths)
-            return _beside_observation(columns)
-    if not seeing and (odd := next((item for item in named if len(item[1]) != len(actions)), None)):
-        raise InputError(f"{origin.title} has {len(odd[1]):,} rows of {odd[0]} for {len(actions):,} actions.", _FORMS)
-    columns = [Column(name, cells, origin) for name, cells in named if len(cells) == len(actions)]
-    return _beside_observation(columns) if seeing and (observations.ndim > 1 or keys[seeing[0]] != "state") else columns
-
-
-def _check_flat(origin: Origin, observations: Array, actions: Array) -> None:
-    if actions.shape[1] > 1:
-        message = f"{origin.title} has observations of shape {observations.shape} and actions of shape {actions.shape}."
-        raise InputError(message, "Put the episodes end to end, with a row for each step and a done array.", "demos")
-
-
-def _beside_observation(columns: list[Column]) -> list[Column]:
+    seeing = next((keys.index(word) for word in OBSERVATION if loose and word in keys), None)
+    if seeing is None:
+        if odd := next((item for item in named if len(item[1]) != len(actions)), None):
+            message = f"{origin.title} has {len(odd[1]):,} rows of {odd[0]} for {len(actions):,} actions."
+            raise InputError(message, _FORMS, "demos")
+        return [Column(name, cells, origin) for name, cells in named]
+    observations = named[seeing][1]
+    named[seeing] = ("obs", observations)
+    if observations.ndim > 2 and actions.ndim > 1 and 1 < actions.shape[1] in observations.shape[1] - np.arange(2):
+        columns = _of_grid(origin, named, observations, actions)
+    elif len(observations) != len(actions):
+        per_episode = ("indices", "terminal") if "indices" in keys else ()
+        steps = [(name, cells) for name, cells in named if len(cells) == len(actions) and name not in per_episode]
+        columns = of_episodes(
+            origin.title, [named[seeing], *steps], _lengths(dict(named), len(actions), len(observations))
+        )
+    else:
+        columns = [Column(name, cells, origin) for name, cells in named if len(cells) == len(actions)]
+        if observations.ndim == 1 and keys[seeing] == "state":  # one feature among others
+            return columns
     for column in columns:
         column.aside = "not part of the observation" * (column.name != "obs")
-    return columns
+    names = next((cells for word, (_, cells) in zip(keys, named, strict=True) if word in _NAMES), ())
+    return [part for column in columns for part in _named_parts(column, names)]
+
+
+def _named_parts(column: Column, names: Sequence[Any] | Array) -> list[Column]:
+    """The observation's numbers under their own names, where an array lists them."""
+    if column.name != "obs" or not len(names) or len(names) != len(column.parts):
+        return [column]
+    texts = np.asarray(names).astype(str).tolist()
+    return [
+        Column(printable(spelled(text)), part.cells, column.origin)
+        for text, part in zip(texts, column.parts, strict=True)
+    ]
+
+
+def _of_grid(origin: Origin, named: list[tuple[str, Array]], observations: Array, actions: Array) -> list[Column]:
+    """Arrays that begin with two axes: episodes and steps, or steps and the copies of a vector environment."""
+    grid = actions.shape[:2]
+    arrays = [(name, cells) for name, cells in named if cells.shape[:2] == grid or cells is observations]
+    if len(observations) != len(actions) or (actions.ndim == 2 and actions.dtype.kind == "f" and len(arrays) == 2):
+        message = f"{origin.title} has observations of shape {observations.shape} and actions of shape {actions.shape}."
+        raise InputError(message, "Put the episodes end to end, with a row for each step and a done array.", "demos")
+    states = observations.reshape(*observations.shape[:2], -1).astype(np.float64)
+    moves = [np.abs(np.diff(states, axis=axis)).mean(axis=(0, 1)) + 1e-30 for axis in (0, 1) if len(states) > 1]
+    if moves and observations.shape[1] == grid[1] and np.log(moves[0] / moves[1]).sum() < 0:  # a state is like the next
+        arrays, grid = [(name, cells.swapaxes(0, 1)) for name, cells in arrays], grid[::-1]
+    flat = [(name, cells.reshape(-1, *cells.shape[2:])) for name, cells in arrays]
+    return of_episodes(origin.title, flat, np.full(grid[0], grid[1]))
 
 
 def _lengths(arrays: dict[str, Array], steps: int, observations: int) -> Array:

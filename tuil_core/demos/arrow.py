@@ -17,6 +17,11 @@ SUFFIXES = (".parquet", ".pq", ".feather")
 IMITATION_STATE = "state.json"
 
 
+def holds_parts(folder: Path) -> bool:
+    """Whether it is a table that was saved in parts. A Minari dataset may hold Parquet files too."""
+    return any(any(folder.glob(pattern)) for pattern in ("*.parquet", "*=*/**/*.parquet"))
+
+
 def read_parquet(path: Path) -> list[Column]:
     """A file, or a folder of parts. The fields of a struct become columns."""
     path.stat()

@@ -33,7 +33,12 @@ _TIME = re.compile(
     rf"|{_MONTH} +\d\d?,? \d{{2,4}}|\d{{8}}t\d+|(\d+ days? )?\d\d?:\d\d)([ t_:,.+z].*)?",
     re.IGNORECASE,
 )
-_ARRAY = re.compile(r"(array\(|tensor\()?\[[\[\s]*([-+.\d]|np\.|nan|inf|[Tt]rue|[Ff]alse)|\([^,]*[\de].*,", re.DOTALL)
+_ARRAY = re.compile(
+    r"(array\(|tensor\()?\[[\[\s]*([-+.\d]|np\.|nan|inf|[Tt]rue|[Ff]alse)|\([^,]*[\de].*,"
+    r"|-?\d+\.\d+(e[-+]\d+)?[ ,;]+-?\d+\.\d",  # without brackets
+    re.DOTALL,
+)
+_SCALAR = re.compile(r"(?:np\.\w+|array|tensor)\(([-+.\de]+)(?:, \w+=[^,]+)*\)")  # as in tensor(1)
 _WRAPPERS = re.compile(r"(dtype|device|shape)=(\([^)]*\)|[\w.':]+)|(np\.\w+|array|tensor)(?=\()|np\.")
 _PUNCTUATION = str.maketrans("[](),;\n\r_", " " * 9)
 _FLAGS = ("false", "true")
@@ -232,7 +237,8 @@ def _text(cell: Any) -> str:
     if isinstance(cell, bytes):
         cell = cell.decode()
     if isinstance(cell, str):
-        return printable(from_cell(spelled(cell)))
+        scalar = _SCALAR.fullmatch(cell)
+        return scalar[1] if scalar else printable(from_cell(spelled(cell)))
     return "" if pd.isna(cell) is True else printable(cell)
 
 

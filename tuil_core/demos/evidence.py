@@ -1,6 +1,7 @@
 """Questions about a log's columns that a quick tree on a sample of its rows can settle."""
 
 from collections.abc import Sequence
+from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from tuil_core.base.errors import InputError
 _ROWS, _LEAVES = 20_000, 32
 _NOTICEABLE = 0.005  # a share of the rows
 _DECIMALS = 4  # numbers with no more than these are counted, like cents, and not measured
-_GAIN, _SEPARATED, _FEWEST = 0.03, 0.85, 6
+_GAIN, _SEPARATED, _FEWEST = 0.01, 0.85, 6
 
 
 def _sample(count: int, most: int) -> Array:
@@ -30,18 +31,24 @@ def _fit(ranks: Array, labels: Array) -> Any:
     return kind(max_leaf_nodes=_LEAVES, random_state=0).fit(ranks, labels)
 
 
-def _unexplained(columns: Sequence[Array], labels: Array, rows: Array) -> float:
-    """The error on every other one of these rows, of a tree for the rest."""
+def _errors(columns: Sequence[Array], labels: Array, rows: Array) -> Array:
+    """The error on each of these rows, of a tree for the other half of them."""
     ranks, labels = _ranks(columns or [np.zeros(len(labels))], rows), labels[rows]
-    return 1 - float(_fit(ranks[::2], labels[::2]).score(ranks[1::2], labels[1::2]))
+    errors = []
+    for fitted, held in permutations((slice(0, None, 2), slice(1, None, 2))):
+        predicted = _fit(ranks[fitted], labels[fitted]).predict(ranks[held]).reshape(labels[held].shape)
+        errors.append(np.square(predicted - labels[held]).sum(axis=1) if labels.ndim > 1 else predicted != labels[held])
+    return np.concatenate(errors).astype(np.float64)
 
 
 def depends_on(extra: Array, columns: Sequence[Array], labels: Array) -> bool:
-    """Whether this column clears up most of what the others leave unexplained in the actions."""
+    """Whether this column clears up much of what the others leave unexplained in the actions, beyond chance."""
     if len(rows := _sample(len(labels), _ROWS // 4)) < _FEWEST:
         return False
-    without = _unexplained(columns, labels, rows)
-    return _unexplained([*columns, extra], labels, rows) <= min(without / 3, without - _GAIN)
+    without = _errors(columns, labels, rows)
+    gains = without - _errors([*columns, extra], labels, rows)
+    spread = labels[rows].var(axis=0).sum() if labels.ndim > 1 else 1
+    return bool(gains.mean() > max(without.mean() / 4, _GAIN * spread, 3 * gains.std() / np.sqrt(len(gains))))
 
 
 def separates(columns: Sequence[Array], first: Array, second: Array) -> bool:
@@ -51,7 +58,7 @@ def separates(columns: Sequence[Array], first: Array, second: Array) -> bool:
     labels = np.zeros(1 + max(first.max(), second.max()), dtype=bool)
     labels[first] = True
     rows = np.concatenate([part[_sample(len(part), count)] for part in (first, second)])
-    return 1 - _unexplained(columns, labels, rows) >= _SEPARATED
+    return bool(1 - _errors(columns, labels, rows).mean() >= _SEPARATED)
 
 
 def check_precision(names: Sequence[str], columns: Sequence[Array], labels: Array) -> None:

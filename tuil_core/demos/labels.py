@@ -11,7 +11,7 @@ from tuil_core.base.arrays import Array
 from tuil_core.base.errors import InputError
 from tuil_core.base.names import find, listed, look_up, numbered
 from tuil_core.demos.column import Apart, Column
-from tuil_core.demos.vocabulary import ACTION_NAMES, ACTION_NUMBERS, role_words
+from tuil_core.demos.vocabulary import ACTION_NAMES, ACTION_NUMBERS, role_words, suffix
 
 MOST_CLASSES = 16  # more whole numbers than this may as well be a quantity
 _ROUNDING = 1e-3  # the share of its range by which a printed action may pass a bound
@@ -22,8 +22,7 @@ def pair_up(action: Column, others: Sequence[Column], *, recorded: bool) -> tupl
     """The column of the actions' values and that of their names, where a log has both."""
     stem = role_words(action.name)
     for other in others:
-        parts = role_words(other.name)
-        ending = "".join(parts[len(stem) :]) if parts[: len(stem)] == stem else ""
+        ending = suffix(role_words(other.name), stem)
         if ending in ACTION_NUMBERS and (recorded or action.kind == "words"):
             values, names = other, action
         elif ending in ACTION_NAMES and other.kind == "words":

@@ -37,7 +37,7 @@ def _read(path: Path, request: Request) -> Recordings:
         raise InputError(f"tuil does not read recordings from {suffix} files.", hint, "demos")
     if (path / arrow.IMITATION_STATE).is_file():
         return read_table(arrow.read_imitation(path), request)
-    if suffix in arrow.SUFFIXES:
+    if suffix in arrow.SUFFIXES or arrow.holds_parts(path):
         return read_table(arrow.read_parquet(path), request)
     if suffix == ".npz" and not path.is_dir():
         return read_table(read_npz(path, label), request)

@@ -12,11 +12,12 @@ from tuil_core.base.names import find, key, numbered, series, words
 from tuil_core.demos import vocabulary as usual
 from tuil_core.demos.column import Column
 from tuil_core.demos.successors import find_successors
-from tuil_core.demos.vocabulary import role_key, role_words
+from tuil_core.demos.vocabulary import role_key, role_words, suffix
 
 _NEARLY_ALL = 0.95
 _MANY_ROWS, _COMPARED = 20, 2_000
-_ENDS = "marks where episodes end"
+_ENDS, _LATER, _OF_ACTION = "marks where episodes end", "known only after the action", "describes the action"
+_INFO = ("info",), ("infos",)
 _MEASURE = re.compile(r"\{|[-+−$€£(]*\d[\d ']*([.,]\d|\D{0,4}$)")  # numbers with signs or units, which are no ids
 
 
@@ -28,7 +29,8 @@ class Roles:
     doubts: dict[Column, str] = field(default_factory=dict)
     reward: Column | None = None
     step: Column | None = None
-    clocks: list[Column] = field(default_factory=list)  # left out unless the actions depend on them
+    clocks: list[Column] = field(default_factory=list)  # they count steps or time
+    suspects: list[Column] = field(default_factory=list)  # left out for a name that a feature may have too
     groups: list[Column] = field(default_factory=list)  # together they name a row's episode, or its environment
     ends: list[Column] = field(default_factory=list)
     goes_on: list[Column] = field(default_factory=list)
@@ -68,16 +70,17 @@ def assign_roles(every: Sequence[Column], actions: Sequence[Column], features: C
     action = role_words(actions[0].name)[: -1 if numbered(actions[0].name) else None]
     _transition(roles, columns, terse=action[:1] == ("a",))
     is_log = bool(roles.reasons) or any(usual.NEXT & set(role_words(column.name)) for column in columns)
+    decisions = is_log or "".join(action) in usual.ACTION  # and not any labelled table
     for column in roles.unassigned(columns):
-        if reason := _bookkeeping(roles, column) or _outcome(column, action, is_log=is_log):
+        if reason := _bookkeeping(roles, column) or _outcome(column, action):
             roles.reasons[column] = reason
-    successors, doubtful = find_successors(roles.unassigned([column for column in every if column not in actions]))
+    behind = set(every[first:]) if decisions and roles.unassigned(every[:first]) else set()
+    states = roles.unassigned([column for column in every if column not in actions])
+    successors, doubtful = find_successors(states, behind if is_log else set())
     roles.successors = {later: now for later, now in successors.items() if later not in features}
     roles.reasons |= dict.fromkeys(roles.successors, "the next state")
     roles.doubts = {later: f"may hold the next value of {now.name}" for later, now in doubtful.items()}
-    decisions = is_log or "".join(action) in usual.ACTION  # and not any labelled table
-    behind = set(every[first:]) if decisions and roles.unassigned(every[:first]) else set()
-    for column in roles.unassigned(columns):
+    for column in roles.unassigned(columns) if decisions or successors else ():
         if column not in successors.values():
             _uncertain(roles, column, behind=column in behind, is_log=is_log or bool(successors))
     roles.reasons |= {column: column.aside for column in roles.unassigned(columns) if column.aside}
@@ -103,16 +106,23 @@ def _transition(roles: Roles, columns: Sequence[Column], *, terse: bool) -> None
 
 def _uncertain(roles: Roles, column: Column, *, behind: bool, is_log: bool) -> None:
     """Names that a feature may have too. `behind` says that the action stands between features and this column."""
-    word = role_key(column.name)
+    parts, word = role_words(column.name), role_key(column.name)
+    if usual.EARLIER & set(parts) and word != "last":
+        return
+    ending = (usual.ENDS | usual.MAYBE_ENDS) & set(parts) if behind else word in ("term", "trunc")
     if word == "r" and not roles.reward and is_log and (behind or any(roles.successors.values())):
         roles.reward, roles.reasons[column] = column, "the reward"
     elif word == "r" and not roles.reward and (roles.ends or roles.successors):
         roles.doubts[column] = "may be the reward"
-    elif behind and is_log and word in usual.MAYBE_ENDS and flags_of(column) is not None:
-        roles.ends.append(column)
+    elif is_log and (ending or (behind and word in ("mask", "masks"))) and flags_of(column) is not None:
+        (roles.ends if ending else roles.goes_on).append(column)
         roles.reasons[column] = _ENDS
-    elif behind and (numbered(column.name) or (word,))[0] in usual.MAYBE_OUTCOME:
-        roles.doubts[column] = "may be known only after the action"
+        roles.suspects += [column] * (not behind)
+    elif (is_log or behind) and (reason := _aside(column)):
+        roles.reasons[column] = reason
+        roles.suspects += [column] * (reason == _LATER and not behind)
+    elif behind and _stem(column) in usual.MAYBE_OUTCOME:
+        roles.doubts[column] = f"may be {_LATER}"
 
 
 def flags_of(column: Column) -> Array | None:
@@ -143,7 +153,7 @@ def _bookkeeping(roles: Roles, column: Column) -> str:
     outer = set() if usual.DURATION & set(parts) else {word, *parts[:1], *parts[-1:]}
     if column.kind == "empty":
         return "empty"
-    if column.kind == "times" or (usual.STAMP & outer and _is_stamp(column)):
+    if column.kind == "times":
         return "a timestamp"
     if not column.name or (parts[:1] == ("unnamed",) and numbered(column.name)):
         return "a row id"
@@ -151,8 +161,8 @@ def _bookkeeping(roles: Roles, column: Column) -> str:
         roles.step = roles.step or column
         roles.clocks.append(column)
         return "counts the steps"
-    if (usual.CLOCK | usual.STAMP) & outer and _runs_forward(column, roles.groups):
-        roles.clocks.append(column)
+    if _is_time(column, outer, roles.groups):
+        roles.clocks += [column] * (column.numbers_if_any is not None)
         return "a timestamp"
     if word in usual.ROW or parts[-1:] in (("id",), ("uuid",)):
         counts = word in ("index", "idx", "id") and _counts(column, roles.groups)
@@ -163,30 +173,48 @@ def _bookkeeping(roles: Roles, column: Column) -> str:
     return "other text in every row" if is_text and _all_differ(column, least=_MANY_ROWS) else ""
 
 
-def _outcome(column: Column, action: tuple[str, ...], *, is_log: bool) -> str:
+def _outcome(column: Column, action: tuple[str, ...]) -> str:
     """Columns that are known only once the action is chosen."""
-    parts, word = role_words(column.name), role_key(column.name)
-    stem, later = (numbered(column.name) or (word,))[0], "known only after the action"
-    if usual.EARLIER & set(parts) or "mask" in parts:
+    parts = role_words(column.name)
+    if usual.EARLIER & set(parts):
         return ""
     if parts[:1] == ("next",) and "".join(parts[1:]) in usual.ENDS | usual.ACTION:
-        return later
-    if word in usual.RETURN or parts[-1:] in (("reward",), ("rewards",)):
-        return later
-    if is_log and (stem in usual.LATER or usual.REWARD & {*parts[:1], *parts[-1:]}):
-        return later
-    ending = "".join(parts[len(action) :]) if parts[: len(action)] == action else ""
-    if ending in usual.ACTION_NUMBERS | usual.ACTION_NAMES:
-        return "describes the action"
-    if is_log and (stem in usual.POLICY or (parts[:1] == ("action",) and len(parts) > 1)):
-        return "describes the action"
-    return "not part of the state" if is_log and (word in usual.SETUP or parts[:1] in (("info",), ("infos",))) else ""
+        return _LATER
+    if role_key(column.name) in usual.RETURN or parts[-1:] in (("reward",), ("rewards",)):
+        return _LATER
+    return _OF_ACTION if suffix(parts, action) in usual.ACTION_NUMBERS | usual.ACTION_NAMES else ""
 
 
-def _is_stamp(column: Column) -> bool:
-    """A `date` of small numbers is a day of the month, and `days_to_date` a duration."""
-    values = column.numbers_if_any
-    return role_key(column.name).startswith("timestamp") or (values is not None and values.min() > 2e4)
+def _aside(column: Column) -> str:
+    """What a learning agent logs beside its transitions."""
+    parts = role_words(column.name)
+    if _stem(column) in usual.LATER or usual.REWARD & {*parts[:1], *parts[-1:]}:
+        return _LATER
+    if _stem(column) in usual.POLICY or (suffix(parts, ("action",)) and "mask" not in parts):
+        return _OF_ACTION
+    return "not part of the state" if _stem(column) in usual.SETUP or parts[:1] in _INFO else ""
+
+
+def _stem(column: Column) -> str:
+    return (numbered(column.name) or (role_key(column.name),))[0]
+
+
+def _is_time(column: Column, name: set[str], groups: Sequence[Column]) -> bool:
+    """By the words at the ends of its name, and its values. A `date` of small numbers is a day of the month."""
+    if role_key(column.name).startswith("timestamp"):
+        return True
+    if (values := column.numbers_if_any) is None or len(values) < 2:
+        return False
+    named, least = bool((usual.CLOCK | usual.STAMP) & name), values.min()
+    if named and least > (2e4 if usual.STAMP & name else 1e9):  # days since 1900, or seconds since 1970
+        return True
+    if not named and not any(1e9 < least / unit < 2.5e9 for unit in (1, 1e3, 1e6, 1e9)):
+        return False
+    steps = np.diff(values)
+    moves = np.count_nonzero(steps)
+    if (steps.min() >= 0 or steps.max() <= 0) and moves >= min(len(steps), _MANY_ROWS) / 2:
+        return named or bool(np.ptp(values) < least / 10)
+    return named and bool(moves > len(steps) / 2) and _counts(column, groups)
 
 
 def _by_episode(column: Column, groups: Sequence[Column]) -> tuple[Array, Array] | None:
@@ -213,15 +241,6 @@ def _counts(column: Column, groups: Sequence[Column]) -> bool:
         return bool((steps >= 0).all() or len(np.unique(values)) == len(values) == np.ptp(values) + 1)
     episodes = np.cumsum(np.append(0, ~same))
     return bool(same.any() and (np.diff(values[np.lexsort((values, episodes))])[same] == 1).mean() >= _NEARLY_ALL)
-
-
-def _runs_forward(column: Column, groups: Sequence[Column]) -> bool:
-    """Whether it rises like a clock, or has the size of seconds since 1970."""
-    if (values := column.numbers_if_any) is None or len(values) < 2:
-        return False
-    steps = np.diff(values)
-    steady = (steps.min() >= 0 or steps.max() <= 0) and np.count_nonzero(steps) >= min(len(steps), _MANY_ROWS) / 2
-    return bool(values.min() > 1e9 or steady or (np.count_nonzero(steps) > len(steps) / 2 and _counts(column, groups)))
 
 
 def _all_differ(column: Column, least: int) -> bool:

@@ -4,7 +4,7 @@ import csv
 import re
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
@@ -29,12 +29,13 @@ class NoHeaderError(Exception):
 
 @dataclass(frozen=True)
 class _Layout:
-    """`start` counts the lines down to the header's last."""
+    """`start` counts the lines down to the header's last. Where that is `commented`, other lines may be too."""
 
     path: Path
     delimiter: str
     names: list[str]
     start: int
+    commented: bool
 
     def records(self) -> Iterator[tuple[int, list[str]]]:
         """Each row with its first line. pandas keeps no line numbers, so messages get theirs from here."""
@@ -55,6 +56,8 @@ class _Layout:
     def check_widths(self) -> None:
         for line, cells in self.records():
             width = len(self.names)
+            if self.commented and "".join(cells).startswith("#"):
+                continue
             if "".join(cells[width:]).strip() or (len(cells) < width and "".join(cells).strip()):
                 hint = "With decimal commas, save it with semicolons." * (len(cells) > width)
                 raise self.fault(line, f"there are {len(cells)} cells, and the header has {width}", hint)
@@ -69,7 +72,10 @@ def read_sheet(path: Path, is_header: Callable[[list[str]], bool]) -> list[Colum
     sample = [cells for _, cells in islice(layout.records(), _SAMPLED_CELLS // width + 1)]
     decimal, sure = _decimal_mark(sample, layout.delimiter)
     frame = _read_rows(layout, decimal, max(map(len, [layout.names, *sample])))
-    kept = np.flatnonzero(frame.notna().any(axis=1))
+    filled = frame.notna().any(axis=1)
+    if layout.commented and frame[0].dtype.kind == "O":
+        filled &= ~frame[0].astype(str).str.fullmatch("#( .*)?", na=False)
+    kept = np.flatnonzero(filled)
     if not len(kept):
         raise InputError(f"{path} has no rows below its header.", field="demos")
     frame = frame.take(kept) if len(kept) < len(frame) else frame
@@ -114,8 +120,10 @@ def _find_header(path: Path, is_header: Callable[[list[str]], bool]) -> _Layout:
     for number, line in enumerate(lines):
         below = lines[number + 1 :]
         bare = re.sub(r"^# +(?!of )", "", line)  # np.savetxt's comment mark
-        spaced = len(numbers := "".join(below[:1]).split()) > 1 and all(map(NUMBER.fullmatch, numbers))
-        for delimiter in [mark for mark in ",;\t|" if mark in bare] + [" "] * spaced:
+        first = "".join(below[:1]).strip()
+        numbers = re.split(r",\s*|\s+", first)
+        plain = len(numbers) > 1 and all(map(NUMBER.fullmatch, numbers))  # then the header may be spaced otherwise
+        for delimiter in [mark for mark in ",;\t|" if mark in bare] + [" "] * plain:
             reader = csv.reader([bare, *below], delimiter=delimiter, skipinitialspace=True)
             try:
                 names = [printable(from_cell(spelled(name))) for name in next(reader, [])]
@@ -124,9 +132,10 @@ def _find_header(path: Path, is_header: Callable[[list[str]], bool]) -> _Layout:
             while names and not names[-1]:
                 names.pop()
             if sum(map(bool, names)) > 1 and is_header(names) and (delimiter != " " or len(names) == len(numbers)):
-                layout = _Layout(path, delimiter, names, number + reader.line_num)
-                return replace(layout, delimiter=" ") if spaced and delimiter not in below[0] else layout
-            widest = max(widest, list(filter(None, names)), key=len)
+                if plain and len(names) == len(numbers):
+                    delimiter = next((mark for mark in ",\t" if mark in first), " ")
+                return _Layout(path, delimiter, names, number + reader.line_num, commented=bare != line)
+            widest = max(widest, [name for name in names if name and not NUMBER.match(name)], key=len)
     raise NoHeaderError(widest)
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from itertools import combinations
 
 import numpy as np
@@ -19,8 +19,12 @@ _COMPARED, _LONGEST_NAME = 300, 60
 _MOSTLY = 0.6  # the rest may be the ends of episodes
 
 
-def find_successors(columns: Sequence[Column]) -> tuple[dict[Column, Column | None], Pairs]:
-    """Those that hold the next state, and those that may."""
+def find_successors(columns: Sequence[Column], behind: Set[Column]) -> tuple[dict[Column, Column | None], Pairs]:
+    """Those that hold the next state, and those that may. `behind` has a transition's columns after its action."""
+
+    def across(pairs: Pairs) -> bool:
+        return all(later in behind and now not in behind for later, now in pairs.items())
+
     sure: dict[Column, Column | None] = {column: None for column in columns if _is_next_state(column.name)}
     doubtful: Pairs = {}
     for affix, pairs in _twins(columns).items():
@@ -29,16 +33,18 @@ def find_successors(columns: Sequence[Column]) -> tuple[dict[Column, Column | No
         if not (whole or marked):
             continue
         if affix in EARLIER:  # prev_x before x may be a transition, and after x it is history
-            doubtful |= {now: old for old, now in pairs.items() if columns.index(old) < columns.index(now)}
-        elif (
-            any(follows(*pair) for pair in pairs.items())
-            or (whole and marked)
-            or (affix in TERSE_NEXT and all(words(now.name)[0] in _STATES for now in pairs.values()))
-        ):
+            pairs = {now: old for old, now in pairs.items() if columns.index(old) < columns.index(now)}
+            (sure if across(pairs) else doubtful).update(pairs)
+            continue
+        terse = affix in TERSE_NEXT and all(words(now.name)[0] in _STATES for now in pairs.values())
+        if terse or (whole and marked) or any(follows(*pair) for pair in pairs.items()):
             sure |= pairs
-        elif marked or any(_recurs(later, now) and not follows(now, later) for later, now in pairs.items()):
+        elif any(_recurs(later, now) and not follows(now, later) for later, now in pairs.items()):
+            (sure if across(pairs) else doubtful).update(pairs)
+        elif marked or across(pairs):
             doubtful |= pairs
-    doubtful |= _shifted([column for column in columns if column not in sure])
+    shifted = _shifted([column for column in columns if column not in sure])
+    (sure if across(shifted) else doubtful).update(shifted)
     return sure, {later: now for later, now in doubtful.items() if later not in sure}
 
 

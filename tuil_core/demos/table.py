@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from tuil_core.base.actions import ActionSpace
 from tuil_core.base.arrays import Array
@@ -75,17 +76,19 @@ class _Table:
         roles = assign_roles(self.columns, actions, [held.column for held in claimed])
         space, labels, label_columns = self._actions(actions, rest, roles)
         rest = [column for column in rest if column not in label_columns]
+        order = find_order(roles, len(labels))
         if known or (claimed and self.own and not self._narrows(claimed)):
             schema = known or self.own
             assert schema is not None
             held, values = self._known_features(schema, claimed, rest, roles)
         else:
-            held = [_Held(column) for column in self._own_features(claimed, rest, roles, labels)]
+            if not self.chosen and not claimed:
+                self._reconsider(rest, roles, labels, order)
+            held = [_Held(column) for column in self._own_features(claimed, rest, roles)]
             pairs = [self._feature(item.column, index, labels) for index, item in enumerate(held)]
             schema, values = Schema(tuple(feature for feature, _ in pairs), space), [values for _, values in pairs]
         if self.request.learning:
             check_precision(schema.names, values, labels)
-        order = find_order(roles, len(labels))
         data = Dataset.unweighted(np.column_stack([part.astype(np.float32) for part in values]), labels)
         notes = self._notes(schema, held, label_columns, roles)
         return Recordings(schema, data.take(order.rows), order.episodes, self._rewards(roles, order), notes)
@@ -157,20 +160,37 @@ class _Table:
         ]
         return [part for column in kept for part in column.parts]
 
-    def _own_features(self, claimed: list[_Held], rest: list[Column], roles: Roles, labels: Array) -> list[Column]:
-        columns = self._candidates([held.column for held in claimed] or rest, roles)
+    def _reconsider(self, rest: list[Column], roles: Roles, labels: Array, order: Order) -> None:
+        """A name alone does not rule out a column on which the actions depend."""
+        doubted = [c for c in (*roles.clocks, *roles.suspects) if c not in self.ignored and c.kind != "arrays"]
+        others = [column.comparable for column in self._candidates(rest, roles)] if doubted else []
+        if doubted and order.episodes is not None:  # a late step may only show that a better policy lasts longer
+            others.append(np.bincount(order.episodes)[order.episodes][np.argsort(order.rows)])
+        for column in doubted:
+            repeats = len(pd.unique(column.comparable)) <= len(labels) / 3
+            if not (repeats or column in roles.suspects or order.episodes is None):
+                continue
+            if not depends_on(column.comparable, others, labels):
+                continue
+            if column in roles.suspects:
+                roles.doubts[column] = "may be known only after the action"
+            elif repeats or column is roles.step:
+                self.origin.notes.append(f"The actions depend on {column.name}, so it is a feature.")
+            else:
+                self.origin.notes.append(f"The actions change with {column.name}. To use it, list it in --features.")
+                continue
+            del roles.reasons[column]
+
+    def _settled(self, columns: list[Column], roles: Roles) -> list[Column]:
         if not self.chosen and (doubtful := [column for column in columns if column in roles.doubts]):
             quoted = shell_line(",".join(column.name for column in doubtful))
             message = f"In {self.origin.title}, the column {doubtful[0].name} {roles.doubts[doubtful[0]]}."
-            raise InputError(
-                message, f"Pass --ignore {quoted} if so, or else list the features with --features.", "ignore"
-            )
-        for clock in () if self.chosen or claimed else roles.clocks:
-            repeats = clock not in self.ignored and len(np.unique(clock.numbers)) <= len(labels) / 3
-            if repeats and depends_on(clock.numbers, [column.comparable for column in columns], labels):
-                del roles.reasons[clock]
-                self.origin.notes.append(f"The actions depend on {clock.name}, so that count is a feature.")
-                columns = self._candidates(rest, roles)
+            hint = f"Pass --ignore {quoted} if so, or else list the features with --features."
+            raise InputError(message, hint, "ignore")
+        return columns
+
+    def _own_features(self, claimed: list[_Held], rest: list[Column], roles: Roles) -> list[Column]:
+        columns = self._settled(self._candidates([held.column for held in claimed] or rest, roles), roles)
         if not columns:
             others = listed([f"{column.name} ({roles.reasons.get(column, 'ignored')})" for column in rest])
             hint = f"Choose among {others} with --features." * bool(rest)
@@ -222,7 +242,11 @@ class _Table:
             advice = Advice(self.origin.title, "The environment", remedy, "demos")
             if not self.request.learning:
                 advice = Advice(self.origin.title, "The tree", "Rename the columns.", "demos")
-            sources = match(schema.features, [column.name for column in columns], advice)
+            try:
+                sources = match(schema.features, [column.name for column in columns], advice)
+            except InputError:
+                self._settled(columns, roles)
+                raise
             claimed = [_Held(columns[source.column], source.factor) for source in sources]
         return claimed, [_values(held, feature) for held, feature in zip(claimed, schema.features, strict=True)]
 
