@@ -135,6 +135,15 @@ def test_out_leaves_a_used_folder_alone():
     assert os.listdir("mine") == ["thesis.txt"]
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such modes")
+@pytest.mark.parametrize("mode", [0o600, 0o755])
+def test_a_file_that_is_replaced_keeps_its_mode(pole_run, tuil, mode):
+    (path := Path("policy.py")).touch()
+    path.chmod(mode)
+    assert tuil("export", pole_run.path, "-o", path, "--force")[0] == 0
+    assert "def act" in path.read_text() and path.stat().st_mode & 0o777 == mode
+
+
 def test_rename_and_delete_touch_only_their_own():
     first, second = (tuil_core.train(**POLE, algo="bc") for _ in range(2))
     for name in (second.name, "../up", "latest"):

@@ -45,7 +45,7 @@ def own_loop(env, policy, episodes=60):
 
 
 def exported(run):
-    tuil_core.export_tree(run, "policy.py", overwrite=True)
+    tuil_core.export_tree(run, output="policy.py", overwrite=True)
     return runpy.run_path("policy.py")["act"]
 
 

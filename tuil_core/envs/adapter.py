@@ -10,6 +10,7 @@ import numpy as np
 
 from tuil_core.base.arrays import FLOAT32_MAX, Array
 from tuil_core.base.errors import InputError
+from tuil_core.base.randomness import global_states_kept
 from tuil_core.envs.instance import Instance
 from tuil_core.envs.simulator import Batch, Simulator
 from tuil_core.envs.trial import Trial
@@ -59,6 +60,7 @@ class Adapter(Simulator):
             for adapter in (self, self.reference):
                 adapter._idle, adapter.make, adapter.width, adapter.in_processes = copies[-1:], None, 1, False
 
+    @global_states_kept()
     def _ask(self, question: Callable[[Instance], Any]) -> Any:
         answer = question(instance := self.borrow())
         self.release(instance)

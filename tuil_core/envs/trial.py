@@ -58,6 +58,8 @@ class Trial:
     def __init__(self, reference: Instance, actions: ActionSpace, horizon: int) -> None:
         self.actions, self.limit = actions, min(horizon, _LONGEST)
         self.episodes = self._first_episodes(reference)
+        if (fault := self.episodes[0].fault) and not self.episodes[0] and self._side_by_side([reference], [0])[0]:
+            raise fault  # only a new object fails, so every plain loop would
         if any(episode.fault for episode in self.episodes) and not actions.continuous:
             reference.whole_number = np.int64
             again = self._first_episodes(reference)

@@ -11,12 +11,14 @@ from tuil_core.base.actions import ActionSpace
 from tuil_core.base.arrays import Array, chunks
 from tuil_core.base.errors import InputError, TuilError, WorkError, describe
 from tuil_core.base.policy import Policy, Step
+from tuil_core.base.randomness import global_states_kept
 from tuil_core.base.schema import Schema
 from tuil_core.envs.rollout import Trace
 from tuil_core.envs.simulator import Simulator
 
 Answers = tuple[Array, Array | None]  # an action for each row, and maybe values (rows, actions)
 Raw = Sequence[Any] | Array | None  # the environment's own observations, where they are at hand
+AS_TRAINED = "Give the environment as it was in training, with its wrappers."
 _ROWS_AT_ONCE = 512  # fixed, since the last bits of a matrix product change with its size
 
 
@@ -55,6 +57,14 @@ class Expert(Policy):
         """Values as they are shown, where those for learning differ."""
         return values
 
+    def check_bounds(self, low: Any, high: Any) -> None:
+        """Refuse an expert that was trained with another range of actions."""
+        theirs, ours = (np.ravel(low), np.ravel(high)), (self.actions.low, self.actions.high)
+        if np.shape(theirs) != np.shape(ours) or not np.allclose(theirs, ours, 1e-3, 1e-6):
+            then, now = (" to ".join(map(_listed, ends)) for ends in (theirs, ours))
+            message = f"{self.name} was trained with action bounds of {then}, and the environment has {now}."
+            raise InputError(message, AS_TRAINED, "expert")
+
     def consult(self, observations: Array, steps: Array | int = 0, raw: Raw = None, *, acting: bool = False) -> Answers:
         """Its answers, checked. `steps` says when each observation was seen, for the message if it fails."""
         self.usage += len(observations)
@@ -68,6 +78,7 @@ class Expert(Policy):
         actions, values = zip(*answers, strict=True)
         return np.concatenate(actions), np.concatenate(values) if self.has_values else None
 
+    @global_states_kept()
     def label(self, steps: Trace) -> Answers:
         """What it would do at each of these steps."""
         if self.in_order:
@@ -130,3 +141,7 @@ def _first_failure(ask: Any, count: int) -> int:
         except Exception:
             return row
     return 0
+
+
+def _listed(numbers: Any) -> str:
+    return ", ".join(f"{number:g}" for number in (numbers[:1] if len(set(numbers)) == 1 else numbers))

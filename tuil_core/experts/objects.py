@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 
 from tuil_core.base.arrays import Array
 from tuil_core.base.errors import InputError, WorkError, describe
@@ -87,6 +88,8 @@ class Predictor(Function):
         parameters = inspect.signature(policy.predict).parameters
         if "action_masks" in parameters:
             raise InputError(f"The expert {name} is maskable. {MASKS}", field="expert")
+        if self.actions.continuous and isinstance(trained := getattr(policy, "action_space", None), spaces.Box):
+            self.check_bounds(trained.low, trained.high)
         takes_any = any(parameter.kind == parameter.VAR_KEYWORD for parameter in parameters.values())
         self.options = {"deterministic": True} if takes_any or "deterministic" in parameters else {}
         self.normalise, self.state, self.batches, self.needs_batch = normalise, None, False, False

@@ -15,7 +15,7 @@ from tuil_core.base import files
 from tuil_core.base.arrays import Array
 from tuil_core.base.errors import InputError
 from tuil_core.envs.simulator import Simulator
-from tuil_core.experts.expert import Answers, Expert
+from tuil_core.experts.expert import AS_TRAINED, Answers, Expert
 from tuil_core.experts.inputs import NetworkInput
 from tuil_core.experts.objects import MASKS
 from tuil_core.experts.pickles import read_member, read_records, read_tensors, to_array
@@ -36,7 +36,6 @@ _FAMILIES = {
     "stable_baselines3.td3.policies": ("td3", ("actor.mu",)),
 }
 _UNUSED = re.compile(r"(actor\.)?(log_std|sde_feature)|(mlp_extractor\.)?value_net|critic|\w+_target")
-_AS_TRAINED = "Give the environment as it was in training, with its wrappers."
 _KEY = re.compile(r"""(['"])([^'"]*)\1[,:] (?:Box|Discrete|MultiDiscrete|MultiBinary)\(""")
 _SELU = (1.0507009873554805, 1.6732632423543772)
 
@@ -157,13 +156,9 @@ class Sb3Expert(Expert):
         if (inputs, count, kind) != wanted:
             shape = "takes {} numbers and has {} {} actions"
             message = f"{self.name} {shape.format(inputs, count, kind)}. An expert for {simulator.name} "
-            raise InputError(message + f"{shape.format(*wanted)}.", _AS_TRAINED, "expert")
+            raise InputError(message + f"{shape.format(*wanted)}.", AS_TRAINED, "expert")
         if self.actions.continuous:
-            theirs, ours = [_numbers(space[end]) for end in ("low", "high")], (self.actions.low, self.actions.high)
-            if not np.allclose(theirs, ours, 1e-3, 1e-6):
-                then, now = (" to ".join(map(_listed, ends)) for ends in (theirs, ours))
-                message = f"{self.name} was trained with action bounds of {then}, and {simulator.name} has {now}."
-                raise InputError(message, _AS_TRAINED, "expert")
+            self.check_bounds(_numbers(space["low"]), _numbers(space["high"]))
 
     def _keys(self, data: dict[str, Any], simulator: Simulator) -> list[str]:
         """The keys of a Dict observation, in the order in which the network takes them."""
@@ -172,7 +167,7 @@ class Sb3Expert(Expert):
         if sorted(keys) != sorted(ours):
             theirs, here = (f"the keys {', '.join(names)}" if names else "one array" for names in (keys, ours))
             message = f"{self.name} observes {theirs}, and {simulator.name} gives {here}."
-            raise InputError(message, _AS_TRAINED, "expert")
+            raise InputError(message, AS_TRAINED, "expert")
         return keys
 
     def _read_images(self, data: dict[str, Any]) -> None:
@@ -195,7 +190,3 @@ def _stored(field: Any) -> Parts:
 def _numbers(text: str) -> list[float]:
     """The numbers in a printed array."""
     return list(map(float, re.findall(r"-?(?:inf|\d+\.?\d*(?:e[+-]?\d+)?)", str(text))))
-
-
-def _listed(numbers: Any) -> str:
-    return ", ".join(f"{number:g}" for number in (numbers[:1] if len(set(numbers)) == 1 else numbers))

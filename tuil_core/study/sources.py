@@ -46,7 +46,7 @@ def watching(settings: Settings, scratch: Path) -> Iterator[dict[str, str]]:
         for name, module in list(sys.modules.items()):
             path = vars(module).get("__file__") if hasattr(module, "__dict__") and name != "__main__" else None
             if isinstance(path, str) and (name.partition(".")[0] == package or _is_users(path, scratch)):
-                found[path] = _by_code.get(path) or _digest(path)
+                found[path] = found.get(path) or _by_code.get(path) or _digest(path)
         _by_code.update(found)
         found |= _by_code
 

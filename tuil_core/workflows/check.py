@@ -28,7 +28,7 @@ from tuil_core.workflows.chance import note_if_no_better
 from tuil_core.workflows.findings import Check
 from tuil_core.workflows.inputs import reading_of, simulator_of
 
-_EPISODES, _BATCHED_EPISODES, _STARTS = 25, 1_000, 20
+_SLOW_EPISODES, _EPISODES, _STARTS = 25, 200, 20
 
 
 def check(*, config: str | PathLike[str] | None = None, **settings: Any) -> Check:
@@ -53,7 +53,7 @@ def check_events(settings: Settings) -> Generator[Progress | Check, None, None]:
 def _measure(pool: Pool, expert: Expert | None, seed: int) -> Check:
     simulator, chance = pool.simulator, RandomPolicy(pool.simulator.schema.actions)
     slow = not simulator.batched or (expert is not None and expert.in_order)
-    seeds = held_out_seeds(seed, _EPISODES if slow else _BATCHED_EPISODES)
+    seeds = held_out_seeds(seed, _SLOW_EPISODES if slow else _EPISODES)
     leader: Policy = expert or chance
     led = play_whole(pool, leader, seeds)
     started = time.perf_counter()
