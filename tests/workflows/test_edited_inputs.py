@@ -42,6 +42,7 @@ EDITS = {
 
 @pytest.fixture
 def shed(monkeypatch):
+    monkeypatch.setattr("sys.path", [*sys.path])
     monkeypatch.setattr("tuil_core.study.sources._by_code", {})  # as in a new process
     Path("shed.py").write_text(SHED.format(fixtures=str(FIXTURES)))
     Path("prices.py").write_text("PRICE = 1")

@@ -42,7 +42,7 @@ class TrainScreen(FormPage):
     BINDINGS = [
         key("ctrl+r", "train", "Train", "Train with the settings in the form", show=True),
         key("ctrl+o", "open", "Step through", "Open the finished run in the debugger", show=True),
-        key("ctrl+t", "check", "Check", "Try the environment and the expert, without training", show=True),
+        key("f5", "check", "Check", "Try the environment and the expert, without training", show=True),
         key("ctrl+l", "presets", "Presets", "Fill the form with the paper's settings, or another task's"),
         key("ctrl+y", "copy", "Copy", "Copy the form as a tuil train line", show=True),
         key("ctrl+s", "record", "Record", "Save the expert's episodes as a table of demonstrations"),
