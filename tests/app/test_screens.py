@@ -46,6 +46,17 @@ async def test_the_form_marks_hides_and_copies():
         assert pilot.app.clipboard == "tuil train --env MountainCar-v0 --algo aggrevate --preset paper"
 
 
+async def test_a_check_shows_what_it_found():
+    async with TuilApp().run_test() as pilot:
+        pilot.app.screen.form.fill(POLE)
+        await press(pilot, "f5")
+        await until(pilot, lambda: "steps a second" in screen_text(pilot.app))
+        assert f"{tuil_core.check(**POLE).random_score.mean:.4g} ±" in screen_text(pilot.app)
+        await press(pilot, "escape")
+        await until(pilot, lambda: not pilot.app.screen.busy)
+        assert tuil_core.list_runs() == []
+
+
 async def test_a_crash_is_a_message_and_a_stop_keeps_the_tree():
     async with TuilApp().run_test() as pilot:
         screen = pilot.app.screen
