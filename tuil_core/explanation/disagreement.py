@@ -16,7 +16,7 @@ from tuil_core.experts.expert import Expert
 from tuil_core.tree import Tree
 
 _STEPS, _BATCHED_STEPS = 60_000, 120_000
-_EPISODES, _STATES, _PAIRS = 100, 3_000, (2, 1_000)
+_EPISODES, _STATES, _FEWEST_PAIRS = 100, 3_000, 2
 _NEGLIGIBLE = 0.001  # of all the reward, plus or minus, in an episode
 
 
@@ -41,11 +41,11 @@ def costly_share(pool: Pool, expert: Expert, tree: Tree, seed: int, effort: floa
         if (spent := sum(len(part.steps) for part in parts)) > budget / 6:
             break
     played = Episodes.join(parts)
-    steps = played.steps.take(rng.permutation(spent)[: round(effort * _STATES)])
+    steps = played.steps.take(rng.permutation(spent)[:_STATES])
     differs = ~tree.schema.actions.agree(steps.actions, expert.label(steps)[0])
     if not differs.any():
         return 0.0
-    disputed = steps.take(np.flatnonzero(differs)[: round(effort * _PAIRS[1])])
+    disputed = steps.take(differs)
     losses = _losses(pool, expert, tree, disputed, seeds, budget - spent)
     _, state = np.unique(disputed.observations[: len(losses)], axis=0, return_inverse=True)
     losses = (np.bincount(state, losses) / np.bincount(state))[state]  # a state that comes back averages its luck
@@ -65,7 +65,7 @@ def _losses(pool: Pool, expert: Expert, tree: Tree, disputed: Trace, seeds: Arra
         parts = [(starts[cut], at[cut]) for cut in chunks(len(at), simulator.width)]
         return Episodes.join(list(map(hand_over, parts)) if expert.in_order else pool.map(hand_over, parts))
 
-    count = max(_PAIRS[0], int(budget / (2 * simulator.horizon)))  # as if every episode ran to the limit
+    count = max(_FEWEST_PAIRS, int(budget / (2 * simulator.horizon)))  # as if every episode ran to the limit
     played = pairs(disputed.take(slice(count)))
     more = int((budget - played.lengths.sum()) / (2 * played.lengths.mean()))
     if more > count / 4 and len(disputed) > count:
