@@ -4,6 +4,7 @@ Where the better episodes act differently from the worse, each episode is weight
 its start (Hong et al., 2023). Otherwise each step is also weighted by its action's advantage (Peng et al., 2019).
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -18,7 +19,9 @@ _TEMPERATURE = 0.1  # as a share of the range of the episodes' advantages
 _STEP_TEMPERATURE = 0.3  # in standard deviations of the steps' advantages
 _DISCOUNT, _LAMBDA = 0.99, 0.8
 _BRIEF = 5  # in episodes shorter than this, a return says more about luck than about behaviour
-_GAP, _STANDARD_ERRORS = 0.1, 3  # in agreement, between the better episodes and the worse
+_BETTER, _WORSE = 0.3, 0.005  # episodes' weights
+_GAP, _WIDE_GAP = 0.1, 0.35  # in agreement between those: in states that both visit, and in any
+_STANDARD_ERRORS = 3
 _JUDGED_ROWS, _FITTED_ROWS, _FITTED_STARTS = 4_000, 100_000, 2_000
 _SAME_STATE = 0.01  # in standard deviations
 _INDEPENDENT = 0.2  # the correlation of consecutive states below which a table's rows are separate decisions
@@ -55,27 +58,33 @@ class Log:
 
     @cached_property
     def is_mixed(self) -> bool:
-        """Whether the better episodes and the worse act clearly differently in states that both visit."""
-        if not np.ptp(self.returns):
-            return False
+        """Whether the better episodes and the worse clearly act differently."""
         rng, weights = np.random.default_rng(0), self.episode_weights[self.episodes]
-        good, bad = (rng.permutation(np.flatnonzero(rows))[:_JUDGED_ROWS] for rows in (weights > 0.3, weights < 0.01))
-        return min(len(good), len(bad)) > 1 and (self._disagree(good, bad) or self._disagree(bad, good))
+        parts = weights > _BETTER, weights < _WORSE
+        good, bad = (np.sort(rng.permutation(np.flatnonzero(rows))[:_JUDGED_ROWS]) for rows in parts)
+        if min(len(good), len(bad)) < 2:
+            return False
+        asked, own = np.array_split(good, 2)  # apart in time, since a row is so like the next
+        gap = self._nearest(asked, own)[0].mean() - self._nearest(bad, own)[0].mean()
+        return bool(gap > _WIDE_GAP) or self._differ_nearby(good, bad) or self._differ_nearby(bad, good)
 
-    def _disagree(self, own: Array, other: Array) -> bool:
+    def _differ_nearby(self, rows: Array, others: Array) -> bool:
         """Whether rows agree less with their nearest among the others than among their own, though it is no farther."""
-        from sklearn.metrics import pairwise_distances_argmin_min as nearest
+        asked, own = np.array_split(rows, 2)
+        (alike, near), (unlike, far) = self._nearest(asked, own), self._nearest(asked, others)
+        gaps = (alike - unlike)[far <= near + _SAME_STATE]
+        return len(gaps) > 1 and bool(gaps.mean() > max(_GAP, _STANDARD_ERRORS * (gaps.std() or 1) / len(gaps) ** 0.5))
+
+    def _nearest(self, rows: Array, others: Array) -> tuple[Array, Array]:
+        """For each row, 1 if the nearest of the others has its action, and how far away that one is."""
+        from sklearn.metrics import pairwise_distances_argmin_min
 
         observations, labels = self.data.observations, self.data.labels
-        asked, own = np.array_split(np.sort(own), 2)  # apart in time, since a row is so like the next
-        centre, scale = observations[own].mean(axis=0), scales(observations[np.concatenate([own, other])])
-        states = [(observations[rows] - centre) / scale for rows in (asked, own, other)]
-        (alike, near), (unlike, far) = nearest(states[0], states[1]), nearest(states[0], states[2])
-        agreed = [self.schema.actions.agree(labels[asked], labels[rows]) for rows in (own[alike], other[unlike])]
-        gaps = (1.0 * agreed[0] - agreed[1])[far <= near + _SAME_STATE]
-        return len(gaps) > 1 and bool(
-            gaps.mean() > max(_GAP, _STANDARD_ERRORS / np.sqrt(len(gaps)) * (gaps.std() or 1))
+        centre, scale = observations[rows].mean(axis=0), scales(observations[:: 1 + len(labels) // _JUDGED_ROWS])
+        found, distances = pairwise_distances_argmin_min(
+            *((observations[at] - centre) / scale for at in (rows, others))
         )
+        return 1.0 * self.schema.actions.agree(labels[rows], labels[others[found]]), distances
 
     @property
     def by_episodes(self) -> bool:
@@ -83,32 +92,37 @@ class Log:
         return self.lengths.mean() >= _BRIEF and self.is_mixed
 
     def weighted(self) -> Dataset:
-        weights = np.ones(len(self.data)) if self.by_episodes else self._step_weights()
-        if self.lengths.mean() >= _BRIEF:
-            weights = weights * self.episode_weights[self.episodes] ** (1 if self.by_episodes else 0.25)
+        if self.by_episodes:  # however light, the worst episodes would fill the gaps between the better ones' states
+            weights = np.where(self.episode_weights < _WORSE, 0, self.episode_weights)[self.episodes]
+        elif self.lengths.mean() >= _BRIEF:
+            weights = self._step_weights() * self.episode_weights[self.episodes] ** 0.25
+        else:
+            weights = self._step_weights()
         return replace(self.data, weights=weights / weights.max())
 
     def _step_weights(self) -> Array:
         """Exponential in each action's expected advantage, from generalised advantage estimation."""
-        steps = np.arange(len(self.data)) - self.firsts[self.episodes]
-        states = np.column_stack([self.data.observations, steps])  # near a time limit, less is left to earn
-        going = np.append(np.diff(self.episodes) == 0, False)
-        values = _regression(states, _discounted(self.rewards, going, _DISCOUNT))
+        turns = np.random.default_rng(0).permutation(len(self.lengths))[self.episodes]
+        rows = np.argsort(turns, kind="stable")[:_FITTED_ROWS]  # whole episodes, but for the last
+        episodes, rewards, observations = self.episodes[rows], self.rewards[rows], self.data.observations[rows]
+        states = np.column_stack([observations, rows - self.firsts[episodes]])  # near a time limit, less is left
+        going = np.append(np.diff(episodes) == 0, False)
+        values = _regression(states, _discounted(rewards, going, _DISCOUNT))(states)
         for _ in range(3 if going.any() else 1):
-            errors = self.rewards + _DISCOUNT * going * np.roll(values, -1) - values
+            errors = rewards + _DISCOUNT * going * np.roll(values, -1) - values
             noisy = _discounted(errors, going, _DISCOUNT * _LAMBDA)
-            values = _regression(states, values + noisy) if going.any() else values
-        expected = _regression(np.column_stack([self.data.observations, self.data.labels]), noisy)
-        advantages = expected - _regression(self.data.observations, expected)
+            values = _regression(states, values + noisy)(states) if going.any() else values
+        choices = np.column_stack([self.data.observations, self.data.labels])
+        expected = _regression(choices[rows], noisy)(choices)
+        advantages = expected - _regression(observations, expected[rows])(self.data.observations)
         temperature = max(_STEP_TEMPERATURE * advantages.std(), 0.02 * noisy.std()) or 1
         return np.asarray(np.exp(np.clip(advantages / temperature, -10, 3)))
 
 
 def unmarked_episodes(observations: Array) -> Array:
     """For a log that marks no episodes: one long one if each state follows from the last, and else one for each row."""
-    scaled = (observations[:_FITTED_ROWS] - observations[:_FITTED_ROWS].mean(axis=0)) / scales(
-        observations[:_FITTED_ROWS]
-    )
+    first = observations[:_FITTED_ROWS]
+    scaled = (first - first.mean(axis=0)) / scales(first)
     correlation = np.abs((scaled[1:] * scaled[:-1]).mean(axis=0)).max() if len(scaled) > 1 else 0
     chance = 4 / np.sqrt(len(scaled))
     return np.arange(len(observations)) * int(correlation < max(_INDEPENDENT, chance))
@@ -133,14 +147,13 @@ def _expected_returns(starts: Array, returns: Array) -> Array:
     return expected
 
 
-def _regression(inputs: Array, targets: Array) -> Array:
+def _regression(inputs: Array, targets: Array) -> Callable[[Array], Array]:
     from sklearn.ensemble import HistGradientBoostingRegressor
 
-    rows = np.random.default_rng(0).permutation(len(targets))[:_FITTED_ROWS]
-    model = HistGradientBoostingRegressor(
-        learning_rate=0.2, max_iter=60, early_stopping=len(rows) > 200, random_state=0
-    )
-    return np.asarray(model.fit(inputs[rows], targets[rows]).predict(inputs))
+    stops = len(targets) > 200
+    model = HistGradientBoostingRegressor(learning_rate=0.2, max_iter=60, early_stopping=stops, random_state=0)
+    predict: Callable[[Array], Array] = model.fit(inputs, targets).predict
+    return predict
 
 
 def _discounted(values: Array, going: Array, factor: float) -> Array:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from tuil_core.base.errors import InputError
 from tuil_core.base.names import key
@@ -60,9 +61,11 @@ def is_schema(column: Column) -> bool:
 
 def recorded_schema(column: Column) -> Schema | None:
     """The schema in a table's cells. There is none if its row was removed."""
-    filled = [(row, cell) for row, cell in enumerate(column.cells.tolist()) if isinstance(cell, str) and cell.strip()]
-    schemas = []
-    for row, cell in filled:
+    (codes, cells), schemas = pd.factorize(column.cells), []
+    for code, cell in enumerate(cells.tolist()):
+        if not isinstance(cell, str) or not cell.strip():
+            continue
+        row = (codes == code).argmax()
         try:
             schemas.append(Schema.from_json(json.loads(cell)))
         except (ValueError, TypeError, LookupError, AttributeError, RecursionError) as error:

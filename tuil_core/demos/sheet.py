@@ -92,8 +92,11 @@ def read_sheet(path: Path, is_header: Callable[[list[str]], bool]) -> list[Colum
 
 def _read_rows(layout: _Layout, decimal: str, width: int) -> pd.DataFrame:
     """Only an empty cell is missing, so `NA` stays a word. Blank rows are kept, so that rows can be counted."""
-    with layout.path.open(encoding="utf-8-sig") as file, warnings.catch_warnings():
-        warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # `Column` reads a mix of numbers and text
+    with (
+        layout.path.open(encoding="utf-8-sig") as file,
+        warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning),  # `Column` reads mixed cells
+        pd.option_context("future.infer_string", False),  # spares the way to Arrow's strings and back
+    ):
         for _ in range(layout.start):
             file.readline()
         try:

@@ -89,9 +89,10 @@ class _Table:
             schema, values = Schema(tuple(feature for feature, _ in pairs), space), [values for _, values in pairs]
         if self.request.learning:
             check_precision(schema.names, values, labels)
-        data = Dataset.unweighted(np.column_stack([part.astype(np.float32) for part in values]), labels)
+        data = Dataset.unweighted(np.stack(values, axis=1, dtype=np.float32), labels)
+        data = data.take(order.rows) if (np.diff(order.rows) < 0).any() else data
         notes = self._notes(schema, held, label_columns, roles)
-        return Recordings(schema, data.take(order.rows), order.episodes, self._rewards(roles, order), notes)
+        return Recordings(schema, data, order.episodes, self._rewards(roles, order), notes)
 
     def _claim(self) -> list[_Held]:
         """The columns that have the names of all the features, in the features' order."""

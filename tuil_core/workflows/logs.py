@@ -31,7 +31,7 @@ def load_log(settings: Settings, schema: Schema | None) -> Recordings:
     if not wanted:
         advice = "This tree copies them all, and --algo bc --objective return learns from the better ones."
         advice = advice if algorithm_of(settings).needs_env else advice.replace("--algo bc ", "")
-        return _noted(found, f"{_spread(log)} {advice}") if log.is_mixed else found
+        return _noted(found, f"{_spread(log)} {advice}") if np.ptp(log.returns) and log.is_mixed else found
     if not np.ptp(log.rewards) and not np.ptp(log.returns):
         if found.episodes is None:
             message = "Every row has the same reward, and nothing marks where episodes end."
