@@ -33,6 +33,15 @@ async def test_enter_trains_and_enter_again_steps_through():
         assert "expert" in screen.chart.text
 
 
+async def test_a_result_shows_the_labels_that_its_costs_changed():
+    async with TuilApp().run_test() as pilot:
+        screen = pilot.app.screen
+        screen.form.fill(POLE | {"algo": "aggrevate"})
+        await press(pilot, "enter")
+        await until(pilot, lambda: screen.run and "labels" in screen_text(pilot.app))
+        assert f"{screen.run.result.changed_labels:.1%} changed" in screen_text(pilot.app)
+
+
 async def test_the_form_marks_hides_and_copies():
     async with TuilApp().run_test() as pilot:
         fields = pilot.app.screen.form.fields

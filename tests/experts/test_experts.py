@@ -20,6 +20,7 @@ from tuil_core.base.progress import drain
 from tuil_core.envs.rollout import play
 from tuil_core.experts.load import Reading, load_expert
 from tuil_core.experts.pickles import read_records, to_array
+from tuil_core.experts.qlearning import Recipe, recipe_for
 
 SB3, PLAYED = FIXTURES / "sb3", FIXTURES / "sb3-played"
 RETURNS = json.loads((PLAYED / "returns.json").read_text())
@@ -241,6 +242,13 @@ def test_the_cache_tells_apart_maps_that_differ_far_from_the_start():
         lake = {"desc": ["SFFFF", *["FFFFF"] * 3, last], "is_slippery": False}
         simulator = simulator_of("FrozenLake-v1", env_args=lake)
         assert play(simulator, drain(load_expert("qlearning", simulator)), np.array([0])).returns[0] == 1
+
+
+def test_the_general_expert_differs_only_where_a_task_has_its_own_recipe():
+    pole = simulator_of("CartPole-v1")
+    assert recipe_for(pole, tuned=False) == Recipe() != recipe_for(pole, tuned=True)
+    tuned, general = (expert_of(name, "FrozenLake-v1") for name in ("qlearning", "qlearning-general"))
+    assert (general.name, general.digest) == ("qlearning-general", tuned.digest)
 
 
 def test_a_damaged_cache_is_made_again(home):
