@@ -144,18 +144,25 @@ def _source(
     return None if unconverted or (stated and given and given != stated) else Source(index)
 
 
+def by_order(features: Sequence[Feature], columns: Sequence[str]) -> list[int]:
+    """The features' columns, where their names carry no meaning but an order: `obs_0`, `obs_1`, … or `a`, `b`, …"""
+    named = {source.column for source in by_name(features, columns) if source}
+    runs = [run for run in series(columns).values() if len(run) == len(features) > 1 and named <= set(run)]
+    if len(runs) == 1:
+        return runs[0]
+    letters = [column.lower() for column in columns] == list(ascii_lowercase[: len(columns)])
+    plain = not named and len(columns) == len(features) and (letters or len(columns) == 1)
+    return list(range(len(columns))) if plain else []
+
+
 def match(features: Sequence[Feature], columns: Sequence[str], advice: Advice) -> list[Source]:
-    """Each feature's column: by name, or in order where the columns' names carry no meaning."""
+    """Each feature's column: by name, or else by order."""
     named = by_name(features, columns)
     if None not in named:
         return [source for source in named if source]
+    if order := by_order(features, columns):
+        return list(map(Source, order))
     found = [source.column for source in named if source]
-    runs = [run for run in series(columns).values() if len(run) == len(features) > 1 and set(found) <= set(run)]
-    if len(runs) == 1:
-        return list(map(Source, runs[0]))
-    letters = [column.lower() for column in columns] == list(ascii_lowercase[: len(columns)])
-    if not found and len(columns) == len(features) and (letters or len(columns) == 1):
-        return list(map(Source, range(len(columns))))
     missing = [feature.name for feature, source in zip(features, named, strict=True) if not source]
     spare = [column for index, column in enumerate(columns) if index not in found]
     message = f"{advice.needer} needs {listed(missing)}, and {advice.holder} has no single column for"

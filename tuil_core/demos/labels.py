@@ -75,7 +75,13 @@ def own_actions(
     if names or first.kind == "flags":
         codes, texts = (names or first).distinct
         return DiscreteActions(tuple(texts[code] for code in codes[firsts]), tuple(map(int, distinct))), values
-    return DiscreteActions.numbered(distinct.tolist(), first.part_of or first.name), values
+    return DiscreteActions.numbered(distinct.tolist(), _stem(first)), values
+
+
+def _stem(column: Column) -> str:
+    """What to call the actions in this column, or in the arrays that it came from."""
+    name = column.part_of or column.name
+    return "action" if name in ("acts", "actions") else name
 
 
 def _words(column: Column, apart: Apart, *, literal: bool) -> tuple[ActionSpace, Array]:
@@ -93,7 +99,8 @@ def _quantities(columns: Sequence[Column], values: Array) -> ActionSpace:
         message = f"float32 cannot tell apart the values of the column {columns[coarse.argmax()].name}."
         raise InputError(message, "Subtract their common part, or pass --action-type discrete.", "demos")
     bounds = (tuple(bound.astype(np.float32).tolist()) for bound in (low, high))
-    return ContinuousActions(tuple(column.name for column in columns), (), *bounds)
+    names = (f"{_stem(column)}_{index}" if column.part_of else column.name for index, column in enumerate(columns))
+    return ContinuousActions(tuple(names), (), *bounds)
 
 
 def known_actions(columns: Sequence[Column], names: Column | None, space: ActionSpace, *, closed: bool) -> Array:

@@ -9,6 +9,7 @@ from tuil_core.base.settings import is_object
 from tuil_core.demos import arrow
 from tuil_core.demos.arrays import read_npz, read_objects
 from tuil_core.demos.minari import read_minari
+from tuil_core.demos.recorded import find_schema
 from tuil_core.demos.recordings import Recordings
 from tuil_core.demos.request import Request
 from tuil_core.demos.roles import find_actions
@@ -44,8 +45,12 @@ def _read(path: Path, request: Request) -> Recordings:
     if path.is_dir() or suffix == ".hdf5" or (not suffix and not path.exists()):
         columns, own = read_minari(path)
         return read_table(columns, request, own)
+
+    def is_header(names: list[str]) -> bool:
+        return bool(find_actions(names, label, request.action_parts)) or find_schema(names) is not None
+
     try:
-        columns = read_sheet(path, lambda names: bool(find_actions(names, label, request.action_parts)))
+        columns = read_sheet(path, is_header)
     except NoHeaderError as error:
         raise no_action(str(path), label, error.args[0]) from error
     return read_table(columns, request)

@@ -1,6 +1,7 @@
-"""The table that `record` writes, which carries its environment's schema in one cell."""
+"""The table that `record` writes, which carries its environment's schema in its last column."""
 
 import json
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,6 +18,7 @@ from tuil_core.envs.rollout import Trace
 
 SCHEMA = f"{OWN}_schema"
 _LONGEST_CELL = 32_767  # Excel's limit
+_ROWS_A_COPY = 20  # the schema stands at the start of each episode, unless they are shorter than this
 
 # The first feature and the actions of each environment that tuil 0.1.0 recorded with words alone.
 _UNNUMBERED = {
@@ -40,7 +42,8 @@ def to_table(schema: Schema, steps: Trace, delimiter: str) -> str:
     own = ["episode", "step", *labels, "reward", SCHEMA]
     while taken & set(map(key, own)):
         own = [f"{OWN}_{name}" for name in own]
-    described = [_describe(schema), *[""] * (len(steps) - 1)]
+    described, starts = np.full(len(steps), "", dtype=object), np.flatnonzero(steps.step == 0)
+    described[starts[np.unique(starts // _ROWS_A_COPY, return_index=True)[1]]] = _describe(schema)
     # float32 scalars print with the fewest digits that read back exactly
     cells = [steps.episode.tolist(), steps.step.tolist(), *steps.observations.T, *columns, steps.rewards.tolist()]
     header = [*own[:2], *schema.names, *own[2:]]
@@ -55,12 +58,14 @@ def _describe(schema: Schema) -> str:
     return text if len(text) <= _LONGEST_CELL else ""
 
 
-def is_schema(column: Column) -> bool:
-    return key(column.name).replace(OWN, "", 1).replace(OWN, "") == "schema" != key(column.name)
+def find_schema(names: Sequence[str]) -> int | None:
+    """The column of schemas. Where a feature has its name too, it is the one with more prefixes."""
+    found = [index for index, name in enumerate(names) if re.fullmatch(f"({OWN})+schema", key(name))]
+    return max(found, key=lambda index: len(names[index]), default=None)
 
 
 def recorded_schema(column: Column) -> Schema | None:
-    """The schema in a table's cells. There is none if its row was removed."""
+    """The schema in a table's cells. There is none if all their rows were removed."""
     (codes, cells), schemas = pd.factorize(column.cells), []
     for code, cell in enumerate(cells.tolist()):
         if not isinstance(cell, str) or not cell.strip():

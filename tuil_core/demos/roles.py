@@ -29,7 +29,7 @@ class Roles:
     doubts: dict[Column, str] = field(default_factory=dict)
     reward: Column | None = None
     step: Column | None = None
-    clocks: list[Column] = field(default_factory=list)  # they count steps or time
+    clocks: list[Column] = field(default_factory=list)  # they count steps, rows or time
     suspects: list[Column] = field(default_factory=list)  # left out for a name that a feature may have too
     groups: list[Column] = field(default_factory=list)  # together they name a row's episode, or its environment
     ends: list[Column] = field(default_factory=list)
@@ -166,6 +166,7 @@ def _bookkeeping(roles: Roles, column: Column) -> str:
         return "a timestamp"
     if word in usual.ROW or parts[-1:] in (("id",), ("uuid",)):
         counts = word in ("index", "idx", "id") and _counts(column, roles.groups)
+        roles.clocks += [column] * counts
         return "a row id" if counts or _all_differ(column, least=2 if word in usual.ROW else _MANY_ROWS) else ""
     if column.kind == "words" and len(column.cells) >= _MANY_ROWS and len(column.distinct[1]) == 1:
         return "the same text in every row"

@@ -21,6 +21,7 @@ from tuil_core.demos.column import GROUPED, NUMBER, Column, Origin
 MAX_BYTES = 2**30
 MAX_COLUMNS = 2 * MAX_FEATURES + 100  # a state, the next one, and the rest of a transition
 _HEADER_LINES, _LONGEST_LINE, _SAMPLED_CELLS = 50, 2**20, 5_000
+_TYPED = re.compile(rf"{NUMBER.pattern}|true|false|#.*|", re.IGNORECASE)  # what may start a column that is not text
 
 
 class NoHeaderError(Exception):
@@ -71,7 +72,7 @@ def read_sheet(path: Path, is_header: Callable[[list[str]], bool]) -> list[Colum
         raise InputError(f"{path} has {width:,} columns, and tuil takes {MAX_FEATURES:,} features.", field="demos")
     sample = [cells for _, cells in islice(layout.records(), _SAMPLED_CELLS // width + 1)]
     decimal, sure = _decimal_mark(sample, layout.delimiter)
-    frame = _read_rows(layout, decimal, max(map(len, [layout.names, *sample])))
+    frame = _read_rows(layout, decimal, sample)
     filled = frame.notna().any(axis=1)
     if layout.commented and frame[0].dtype.kind == "O":
         filled &= ~frame[0].astype(str).str.fullmatch("#( .*)?", na=False)
@@ -90,13 +91,12 @@ def read_sheet(path: Path, is_header: Callable[[list[str]], bool]) -> list[Colum
     return [Column(name, frame[index].to_numpy(), origin) for index, name in enumerate(layout.names)]
 
 
-def _read_rows(layout: _Layout, decimal: str, width: int) -> pd.DataFrame:
+def _read_rows(layout: _Layout, decimal: str, sample: list[list[str]]) -> pd.DataFrame:
     """Only an empty cell is missing, so `NA` stays a word. Blank rows are kept, so that rows can be counted."""
-    with (
-        layout.path.open(encoding="utf-8-sig") as file,
-        warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning),  # `Column` reads mixed cells
-        pd.option_context("future.infer_string", False),  # spares the way to Arrow's strings and back
-    ):
+    width, first = max(map(len, [layout.names, *sample])), sample[0] if sample else []
+    texts = [index for index, cell in enumerate(first) if not _TYPED.fullmatch(cell.strip())]
+    with layout.path.open(encoding="utf-8-sig") as file, warnings.catch_warnings():
+        warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # `Column` reads a mix of numbers and text
         for _ in range(layout.start):
             file.readline()
         try:
@@ -105,6 +105,7 @@ def _read_rows(layout: _Layout, decimal: str, width: int) -> pd.DataFrame:
                 sep=layout.delimiter,
                 decimal=decimal,
                 names=range(width),
+                dtype=dict.fromkeys(texts, object),  # spares the way to Arrow's strings and back
                 index_col=False,
                 keep_default_na=False,
                 na_values=[""],

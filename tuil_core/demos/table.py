@@ -18,7 +18,7 @@ from tuil_core.demos.column import Column
 from tuil_core.demos.episodes import Order, find_order
 from tuil_core.demos.evidence import check_precision, depends_on, separates
 from tuil_core.demos.labels import known_actions, own_actions, pair_up
-from tuil_core.demos.recorded import check_numbered, is_schema, recorded_schema
+from tuil_core.demos.recorded import check_numbered, find_schema, recorded_schema
 from tuil_core.demos.recordings import Recordings
 from tuil_core.demos.request import Request
 from tuil_core.demos.roles import Roles, assign_roles, find_actions
@@ -45,7 +45,7 @@ def no_action(title: str, label: str, names: Sequence[str]) -> InputError:
 class _Table:
     def __init__(self, columns: list[Column], request: Request, own: Schema | None) -> None:
         self.request, self.origin, self.given = request, columns[0].origin, columns
-        described = [column for column in columns if is_schema(column)][-1:]
+        described = [] if (at := find_schema([column.name for column in columns])) is None else [columns[at]]
         self.recorded, self.own = bool(described), recorded_schema(described[0]) if described else own
         named = {stem[0] for name in (*request.features, *request.ignore) if (stem := numbered(name))}
         spread = (
@@ -82,7 +82,7 @@ class _Table:
             assert schema is not None
             held, values = self._known_features(schema, claimed, rest, roles)
         else:
-            if not self.chosen and not claimed:
+            if not (self.chosen or self.recorded or claimed):
                 self._reconsider(rest, roles, labels, order)
             held = [_Held(column) for column in self._own_features(claimed, rest, roles)]
             pairs = [self._feature(item.column, index, labels) for index, item in enumerate(held)]
@@ -107,8 +107,8 @@ class _Table:
         if own and known and _has_keys(own) and _has_keys(known):
             message = f"{self.origin.title} has {listed(own.names)}, and the keys must give {listed(known.names)}."
             raise InputError(message, "Check --env, or name its features with --feature-names.", "demos")
-        if own and not known:
-            self.origin.notes.append("The columns are no longer the recorded ones, so the tree takes them as a list.")
+        if self.recorded and not known:
+            self.origin.notes.append("The recorded columns have changed, so the tree takes the features as a list.")
         return []
 
     def _narrows(self, claimed: list[_Held]) -> bool:
@@ -164,8 +164,11 @@ class _Table:
     def _reconsider(self, rest: list[Column], roles: Roles, labels: Array, order: Order) -> None:
         """A name alone does not rule out a column on which the actions depend."""
         doubted = [c for c in (*roles.clocks, *roles.suspects) if c not in self.ignored and c.kind != "arrays"]
-        others = [column.comparable for column in self._candidates(rest, roles)] if doubted else []
-        if doubted and order.episodes is not None:  # a late step may only show that a better policy lasts longer
+        if not doubted:
+            return
+        ignored = [column for column in roles.unassigned(self.ignored) if column.kind == "numbers"]
+        others = [column.comparable for column in (*self._candidates(rest, roles), *ignored)]
+        if order.episodes is not None:  # a late step may only show that a better policy lasts longer
             others.append(np.bincount(order.episodes)[order.episodes][np.argsort(order.rows)])
         for column in doubted:
             repeats = len(pd.unique(column.comparable)) <= len(labels) / 3

@@ -26,7 +26,7 @@ _RESERVED = (
     "WORDS",
     "normalize",
 )
-_FLOAT32 = '''
+_FLOAT32 = '''\
 def _float32(value):
     """The tree was made for 32-bit inputs, so a value is rounded as it was in training."""
     rounded = array("f", [value])[0]
@@ -35,7 +35,7 @@ def _float32(value):
     return rounded
 
 '''
-_WORD = '''
+_WORD = '''\
 def _word(value, feature):
     """The tree tests a word by its index in WORDS."""
     word = normalize("NFC", " ".join(str(value).split()))
@@ -44,7 +44,7 @@ def _word(value, feature):
     return WORDS[feature].index(word)
 
 '''
-_SINGLE = '''
+_SINGLE = '''\
 def _single(value):
     """The environment may give this number bare, or inside an array."""
     while hasattr(value, "__len__") and getattr(value, "ndim", 1):
@@ -85,7 +85,7 @@ def render(export: Export) -> str:
         return constants[leaf.action] if isinstance(leaf.action, int) else repr(list(leaf.action))
 
     head = [
-        "",
+        "\n",
         _FLOAT32,
         *[_WORD] * bool(words),
         *[_SINGLE] * any(f.loose for f in schema.features),

@@ -8,7 +8,7 @@ import numpy as np
 from tuil_core.base.actions import ActionSpace
 from tuil_core.base.arrays import Array
 from tuil_core.base.errors import InputError
-from tuil_core.base.names import Advice, Source, by_name, listed, look_up, match
+from tuil_core.base.names import Source, by_name, by_order, listed, look_up
 from tuil_core.base.policy import Policy, Step
 from tuil_core.base.schema import Feature, Schema
 from tuil_core.tree.nodes import Action
@@ -54,12 +54,11 @@ def sources_of(own: Schema, target: Schema) -> list[Source]:
         found = {s.column: Source(at, 1 / s.factor) for at, s in enumerate(by_name(target.features, names)) if s}
         if len(found) == len(names):
             return [found[index] for index in range(len(names))]
-    if len(own.features) != len(target.features):
-        missing = listed([name for index, name in enumerate(own.names) if index not in found])
-        message = f"The tree needs {missing}, and the environment has {listed(target.names)}."
-        raise InputError(message, _REMEDY, "feature_names")
-    sources = match(target.features, own.names, Advice("the tree", "The environment", _REMEDY, "feature_names"))
-    return [Source(at) for at in np.argsort([source.column for source in sources]).tolist()]
+    if len(own.features) == len(target.features) and (order := by_order(target.features, own.names)):
+        return list(map(Source, np.argsort(order).tolist()))
+    missing = listed([name for index, name in enumerate(own.names) if index not in found])
+    message = f"The tree needs {missing}, and the environment has {listed(target.names)}."
+    raise InputError(message, _REMEDY, "feature_names")
 
 
 def _words(own: Feature, target: Feature) -> Array:

@@ -149,9 +149,10 @@ class _Parser:
     def _comparison(self, features: tuple[Feature, ...]) -> list[Region]:
         left, cases = self._side(features), list[Region]()
         while sign := self._take(*_MIRRORED):
-            sign = "!=" if sign == "=" and self._take("not") else sign
             single = None if isinstance(left, float) else Test(left, 0).feature
             labels = () if single is None else features[single].labels
+            is_word = self._peek().text in labels and self._peek(1).text not in labels  # one may be called `not`
+            sign = "!=" if sign == "=" and not is_word and self._take("not") else sign
             if sign in ("=", "!=") and labels and (self._peek().text in labels or self._peek().number is None):
                 named = self._words({label: value for value, label in enumerate(labels)}, "a value")
                 values = [value for value in range(len(labels)) if (value in named) == (sign == "=")]

@@ -40,4 +40,5 @@ def exit_code(verdicts: Iterable[Verdict]) -> int:
 
 
 def state_text(schema: Schema, state: Array) -> str:
-    return ", ".join(f"{name} = {exact(value)}" for name, value in zip(schema.names, state, strict=True))
+    pairs = zip(schema.features, state, strict=True)
+    return ", ".join(f"{f.name} = {f.labels[int(value)] if f.worded else exact(value)}" for f, value in pairs)
