@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from tuil_core.study.presets import run_study as run_study
     from tuil_core.tree.tree import Tree as Tree
     from tuil_core.verification.verdict import Verdict as Verdict
+    from tuil_core.workflows.audit import audit as audit
     from tuil_core.workflows.check import check as check
     from tuil_core.workflows.debug import Debugger as Debugger
     from tuil_core.workflows.evaluate import evaluate as evaluate
@@ -38,6 +39,7 @@ _HOMES = {
     "TuilError": "base.errors",
     "Verdict": "verification.verdict",
     "WorkError": "base.errors",
+    "audit": "workflows.audit",
     "check": "workflows.check",
     "compare": "study.presets",
     "evaluate": "workflows.evaluate",

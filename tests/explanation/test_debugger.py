@@ -9,7 +9,7 @@ from tuil_core import Debugger, InputError, explain
 from tuil_core.base.dataset import Dataset
 from tuil_core.explanation.insight import Insight
 from tuil_core.fitting.cart import from_estimator
-from tuil_core.tree import Leaf
+from tuil_core.tree import Leaf, Tree
 
 
 def test_why_and_why_not():
@@ -28,15 +28,20 @@ def test_why_not_turns_an_angle_whole():
     assert [name for name, *_ in other.changes] == ["shoulder_angle"]
 
 
-def test_impurity_gain_and_importance_are_scikit_learns():
+def test_impurity_is_scikit_learns():
     rows = np.random.default_rng(0).normal(size=(500, 3)).astype(np.float32)
     labels = np.where(rows[:, 0] > 0, 2, np.where(rows[:, 1] > 0.5, 0, -1))
     model = DecisionTreeClassifier(criterion="entropy").fit(rows, labels)
     insight = Insight(from_estimator(model, plain_schema()), Dataset.unweighted(rows, labels))
     assert insight.uncertainty == pytest.approx(model.tree_.impurity)
-    assert insight.importance == pytest.approx(model.feature_importances_)
     histogram = insight.histogram(0, 20)
     assert histogram.counts[: histogram.cut].sum() == (rows[:, 0] <= 0).sum()
+
+
+def test_importance_counts_a_root_that_gains_nothing_by_itself():
+    rows = np.random.default_rng(0).normal(size=(2_000, 3)).astype(np.float32)
+    tree = Tree(plain_schema(), (on(0, 0), on(1, 0), Leaf(0), Leaf(2), on(1, 0), Leaf(2), Leaf(0)))
+    assert Insight(tree, Dataset.unweighted(rows, tree.act(rows))).importance == pytest.approx([0.5, 0.5, 0], abs=0.03)
 
 
 def test_breakpoints_stop_at_the_first_such_step(pole_run):

@@ -62,7 +62,7 @@ class TuilApp(App[None]):
     ]
 
     def __init__(self, run: "Run | None" = None, **episode: Any) -> None:
-        """With a run, it opens in the debugger. `episode` may give a `seed`, a `start` or a `state` to show."""
+        """With a run, it opens in the debugger. `episode` holds the keywords of its `show_case`."""
         super().__init__()
         self._first, self._episode = run, episode
         self.animation_level = "none"
@@ -77,6 +77,9 @@ class TuilApp(App[None]):
 
     def debug_run(self, run: "Run", **episode: Any) -> None:
         self.push_screen(_screen("debug", "DebugScreen", run, **episode))
+
+    def audit_run(self, run: "Run") -> None:
+        self.push_screen(_screen("audit", "AuditScreen", run))
 
     async def action_page(self, name: str) -> None:
         while len(self.screen_stack) > 1:

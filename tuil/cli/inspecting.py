@@ -49,6 +49,8 @@ def open_(
     run: RunName,
     seed: Annotated[int | None, typer.Option(metavar="S", help="Play the episode with this seed.")] = None,
     start: Annotated[str | None, typer.Option(metavar="X,Y,…", help="Play from this state, with angles whole.")] = None,
+    agent: Annotated[bool, typer.Option("--agent", help="Watch the agent play, in place of the tree.")] = False,
+    step: Annotated[int, typer.Option(metavar="N", help="Begin at this step.")] = 0,
     trust: Trust = False,
 ) -> None:
     """Step through a run's episode in the app."""
@@ -57,7 +59,10 @@ def open_(
 
     found = load_run(run, trust=trust)
     names = [feature.name for feature in found.tree.schema.coordinates]
-    start_app(found, seed=seed, start=None if start is None else parse_numbers(start, names))
+    if agent and start is not None:
+        raise InputError("--agent does not apply to a start of your choice.", "Give --seed instead.")
+    coordinates = None if start is None else parse_numbers(start, names)
+    start_app(found, seed=seed, start=coordinates, agent=agent, step=step)
 
 
 @with_settings(
@@ -89,12 +94,15 @@ def evaluate(
 def explain(
     run: RunName,
     state: Annotated[str, typer.Option(metavar="X,Y,…", help="A value for each feature.")],
+    trust: Trust = False,
     json: Json = False,
 ) -> None:
     """Say which tests fire in a state, and what would change the action."""
     from tuil_core.workflows.explain import explain as explain_state
 
-    found = explain_state(run, state)
+    found = explain_state(run, state, trust=trust)
+    with working():
+        _ = found.agent_action
     if json:
         return say_json(found.to_json())
     from tuil.views.style import action_text

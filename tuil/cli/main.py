@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from tuil.cli import inspecting, studies, training, verifying
+from tuil.cli import auditing, inspecting, studies, training, verifying
 from tuil.cli.output import complain, start_app
 from tuil_core import __version__
 from tuil_core.base.errors import InputError, TuilError, describe
@@ -22,7 +22,7 @@ app = typer.Typer(
 )
 for command in (
     *(training.train, training.check, inspecting.runs, inspecting.show, inspecting.open_, inspecting.evaluate),
-    *(inspecting.explain, inspecting.export, verifying.verify, training.frontier, training.record),
+    *(inspecting.explain, auditing.audit, inspecting.export, verifying.verify, training.frontier, training.record),
     *(studies.compare, studies.study, studies.reproduce),
 ):
     app.command(command.__name__.rstrip("_"))(command)

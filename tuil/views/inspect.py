@@ -7,10 +7,24 @@ from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
 from tuil.views.canvas import Canvas, styled
-from tuil.views.style import ACCENT, FAINT, WARN, action_text, bar, fill, legend, mix_bar, percent, spaced, sparkline
+from tuil.views.style import (
+    ACCENT,
+    FAINT,
+    WARN,
+    action_text,
+    bar,
+    fill,
+    legend,
+    mix_bar,
+    percent,
+    shortened,
+    spaced,
+    sparkline,
+)
 from tuil_core.base.actions import ActionSpace
 from tuil_core.base.arrays import Array
 from tuil_core.explanation.insight import Histogram, region_map
+from tuil_core.explanation.playing import AGENTS_OWN
 from tuil_core.tree import Leaf
 from tuil_core.tree.palette import shade, shade_colour
 from tuil_core.tree.text import feature_value, label, number, region_text
@@ -22,22 +36,21 @@ _MOST_RULES = 24
 
 def _names(names: list[str] | tuple[str, ...], most: int) -> list[str]:
     width = max(4, min(most, max(map(cell_len, names))))
-    return [
-        set_cell_size(name, width) if cell_len(name) <= width else set_cell_size(name, width - 1) + "…"
-        for name in names
-    ]
+    return [set_cell_size(shortened(name, width), width) for name in names]
 
 
 def state_lines(debugger: Debugger, width: int, height: int) -> list[Text]:
     """The tree's action, the expert's with its values, then each feature with its unit and recent history."""
     schema, state, episode, step = debugger.schema, debugger.state, debugger.episode, debugger.step
-    actions, action = schema.actions, debugger.action
+    actions, explanation = schema.actions, debugger.explanation
+    action = explanation.action
     lines = [Text.assemble(("tree   ", FAINT), action_text(actions, action))]
-    if debugger.supposed is None and (taken := Leaf.of(episode.actions[step]).action) != action:
+    led = debugger.supposed is None and episode.title != AGENTS_OWN
+    if led and (taken := Leaf.of(episode.actions[step]).action) != action:
         lines[0].append_text(Text.assemble(("  forced ", WARN), action_text(actions, taken)))
     advised, values = debugger.advice()
     if advised is not None:
-        agrees = actions.agree(actions.batch([advised]), actions.batch([action]))[0]
+        agrees = explanation.agent_agrees
         who = "expert " if debugger.playable else "label  "
         lines.append(
             Text.assemble((who, FAINT), action_text(actions, advised), ("" if agrees else " ≠", f"bold {WARN}"))
@@ -56,7 +69,7 @@ def state_lines(debugger: Debugger, width: int, height: int) -> list[Text]:
     rows = min(3, (height - len(lines)) // len(names))
     recent = room * (2 if rows > 1 else 1)
     history, (low, high) = episode.observations[max(0, step + 1 - recent) : step + 1], debugger.extent
-    outside = debugger.explanation.outside
+    outside = explanation.outside
     for index, (feature, name) in enumerate(zip(schema.features, names, strict=True)):
         value, mark = f" {feature_value(feature, state[index]):>9}", "⚠" if feature.name in outside else " "
         head = Text.assemble(name, (value, "bold"), (mark, WARN), (f"{feature.unit:<{units}} ", FAINT))
@@ -179,10 +192,9 @@ def importance_lines(debugger: Debugger, width: int) -> list[Text]:
     shares, names = debugger.insight.importance, _names(debugger.schema.names, width - 12)
     room = max(1, width - len(names[0]) - 6)
     order = np.argsort(-shares, kind="stable")
-    return [
-        Text.assemble(names[index], f" {percent(shares[index]):>4} ", (bar(shares[index], room), ACCENT))
-        for index in order
-    ]
+    bars = (Text.assemble(names[n], f" {percent(shares[n]):>4} ", (bar(shares[n], room), ACCENT)) for n in order)
+    meaning = "How often a feature's value from another state changes the tree's action. The audit asks the agent."
+    return [*bars, *(Text(line, FAINT) for line in textwrap.wrap(meaning, width))]
 
 
 def rule_lines(debugger: Debugger, active: int, width: int) -> list[Text]:

@@ -3,10 +3,14 @@
 from itertools import accumulate, pairwise
 
 import numpy as np
+from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
 from tuil_core.base.actions import ActionSpace
 from tuil_core.base.arrays import Array
+from tuil_core.base.wording import percent as percent
+from tuil_core.base.wording import plural as plural
+from tuil_core.base.wording import score as score
 from tuil_core.tree import Action
 from tuil_core.tree.palette import colour, shade_colour
 
@@ -21,21 +25,6 @@ def fill(index: int) -> str:
 
 def action_text(actions: ActionSpace, action: Action) -> Text:
     return Text(actions.describe(action), f"bold {colour(actions, action)}")
-
-
-def score(value: float) -> str:
-    return f"{value:,.1f}" if abs(value) >= 10 else f"{value:.2f}" if value else "0"
-
-
-def percent(share: float | None) -> str:
-    """Never rounds to all or nothing unless it is."""
-    if share is None:
-        return "–"
-    return "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def sparkline(values: Array, low: float, high: float) -> str:
@@ -63,6 +52,10 @@ def legend(actions: ActionSpace, fills: str = _FILLS) -> Text:
         ((fills[index], shade_colour(actions, index)), f" {name} " * bool(name)) for index, name in enumerate(names)
     )
     return Text.assemble(*(piece for part in parts for piece in part))
+
+
+def shortened(text: str, width: int) -> str:
+    return text if cell_len(text) <= width else set_cell_size(text, width - 1) + "…"
 
 
 def spaced(left: Text, right: Text, width: int) -> Text:

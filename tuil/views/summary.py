@@ -122,6 +122,8 @@ def why_lines(explanation: "Explanation", *, alternative: bool = True) -> list[T
     lines = [sentence]
     if explanation.outside:
         lines.insert(0, Text(f"⚠ Outside the training data: {', '.join(explanation.outside[:6])}.", WARN))
+    if explanation.caveat:
+        lines.insert(0, Text(f"≠ {explanation.caveat}", f"bold {WARN}"))
     if alternative and (other := explanation.why_not()):
         changes = ", ".join(f"{name} {now} → {then}" for name, now, then in other.changes)
         question = ("Why not ", FAINT), action_text(actions, other.action), ("? ", FAINT)

@@ -22,6 +22,7 @@ from tuil_core.experts.expert import Expert
 from tuil_core.experts.objects import Function, Predictor
 
 _EPISODES, _STEPS, _LONGEST, _ASKED_AGAIN, _KEPT = (2, 50), 800, 2_000, 1_000, 50
+_OPENINGS, _OPENING_STEPS = 200, 5
 _CENT = 0.01
 
 
@@ -43,7 +44,7 @@ def _examine_code(expert: Function, simulator: Simulator) -> list[Any]:
     if isinstance(expert, Predictor):
         _settle_call(expert, reference.instance.reset(0))
     episodes = _plain_episodes(expert, reference, expert.plain(expert.schema))
-    observations, actions = _steps_of(episodes)
+    observations, actions = _steps_of(episodes + _openings(expert, reference))
     expert.may_overshoot = expert.actions.continuous and _is_clipped(episodes, reference)
     order = np.random.default_rng(0).permutation(len(actions))[:_ASKED_AGAIN]
     shuffled, generators = [observations[row] for row in order], [*expert.generators, *global_generators().values()]
@@ -96,6 +97,15 @@ def _plain_episodes(expert: Function, reference: Adapter, act: Callable[[Any], A
         except Exception:
             play(reference, expert, seeds)  # which says who failed, and where
             raise
+    return episodes
+
+
+def _openings(expert: Function, reference: Adapter) -> list[PlainEpisode]:
+    """The first steps of many more episodes, for an expert with a `reset()`, whose memory may show after few starts."""
+    episodes = []
+    for seed in range(_EPISODES[1], _EPISODES[1] + _OPENINGS * expert.resets):
+        expert.start(np.array([seed]))
+        episodes.append(reference.instance.play(expert.plain(expert.schema), seed, _OPENING_STEPS, keep=True))
     return episodes
 
 

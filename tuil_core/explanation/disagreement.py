@@ -8,11 +8,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from tuil_core.base.arrays import Array, chunks
-from tuil_core.base.policy import Policy, Step
+from tuil_core.base.policy import Step
 from tuil_core.base.seeds import held_out_seeds
 from tuil_core.envs.pool import Pool
 from tuil_core.envs.rollout import Episodes, Trace, play
 from tuil_core.experts.expert import Expert
+from tuil_core.explanation.switching import Switched
 from tuil_core.tree import Tree
 
 _STEPS, _BATCHED_STEPS = 60_000, 120_000
@@ -74,23 +75,8 @@ def _losses(pool: Pool, expert: Expert, tree: Tree, disputed: Trace, seeds: Arra
 
 
 @dataclass
-class _Handover(Policy):
-    """The tree, and from each episode's step `at` the expert. One with memory watches from the start."""
+class _Handover(Switched):
+    at: Array  # for each episode, the first step of `other`
 
-    tree: Tree
-    expert: Expert
-    at: Array
-
-    def start(self, seeds: Array) -> None:
-        self.expert.start(seeds)
-
-    def choose(self, step: Step) -> Array:
-        theirs = self.at[step.episodes] <= step.number
-        if theirs.all():
-            return self.expert.advise(step)
-        actions = self.tree.choose(step)
-        if self.expert.in_order:
-            self.expert.advise(step)
-        elif theirs.any():
-            actions[theirs] = self.expert.advise(step.take(np.flatnonzero(theirs)))
-        return actions
+    def switches(self, step: Step) -> Array:
+        return np.asarray(self.at[step.episodes] <= step.number)

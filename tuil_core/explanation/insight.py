@@ -7,8 +7,11 @@ import numpy as np
 
 from tuil_core.base.arrays import Array
 from tuil_core.base.dataset import Dataset
+from tuil_core.explanation.dependence import tree_dependence
 from tuil_core.tree import Test, Tree
 from tuil_core.tree.stats import node_stats
+
+_PERTURBED_STATES = 2_000
 
 
 @dataclass(frozen=True)
@@ -77,15 +80,8 @@ class Insight:
 
     @cached_property
     def importance(self) -> Array:
-        """Each feature's share in deciding the tree's own action. A sum's gain goes to its terms as they vary."""
-        own = Insight(self.tree, Dataset.unweighted(self.data.observations, self.tree.act(self.data.observations)))
-        shares = np.zeros(len(self.tree.schema.features))
-        spread = self.data.observations.std(axis=0) if len(self.data) else shares
-        for node, test in self.tree.tests():
-            features, weights = map(list, zip(*test.terms, strict=True))
-            parts = np.abs(weights) * spread[features]
-            shares[features] += own.mass[node] * own.gain(node) * parts / (parts.sum() or 1)
-        return np.asarray(shares / (shares.sum() or 1))
+        """For each feature, the share of states in which the tree's action depends on it."""
+        return tree_dependence(self.tree, self.data.thinned(_PERTURBED_STATES).observations)
 
 
 def region_map(tree: Tree, state: Array, axes: tuple[int, int], across: Array, up: Array) -> Array:

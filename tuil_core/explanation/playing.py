@@ -1,20 +1,22 @@
 """Plays the episodes that are stepped through, and branches from them."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tuil_core.base.arrays import Array
-from tuil_core.base.errors import WorkError
+from tuil_core.base.errors import TuilError, WorkError
 from tuil_core.base.policy import Policy, Step
 from tuil_core.base.randomness import global_states_kept
 from tuil_core.envs.rollout import Episodes, run_batch
 from tuil_core.envs.simulator import Simulator
 from tuil_core.experts.expert import Expert
 from tuil_core.runs import Episode
-from tuil_core.tree import Action, Tree
+from tuil_core.tree import Action, Leaf, Tree
 
 RANKS = ("median", "worst", "best")
+AGENTS_OWN = "the agent's own"  # the title of an episode that the expert plays
 
 
 def ranked_seeds(seeds: Array, returns: Array) -> Array:
@@ -31,6 +33,17 @@ def episode_of(played: Episodes, index: int, title: str, seed: int, expert: Expe
     return replace(
         episode, expert_actions=actions, expert_values=None if values is None else expert.true_values(values)
     )
+
+
+@global_states_kept()
+def advice_in(state: Array, expert: Expert | None) -> tuple[Action | None, Array | None]:
+    """The expert's action and values in a state of one's choice, if it can say."""
+    if expert and not expert.in_order:
+        with suppress(TuilError):  # it may be a state that the expert cannot take
+            expert.start(np.zeros(1, dtype=np.int64))
+            actions, values = expert.consult(state[None])
+            return Leaf.of(actions[0]).action, None if values is None else expert.true_values(values)[0]
+    return None, None
 
 
 @dataclass(frozen=True)

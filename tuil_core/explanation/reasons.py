@@ -1,7 +1,7 @@
 """Why a tree acts as it does in one state, and what would make it act otherwise."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import islice
@@ -56,16 +56,20 @@ class Explainer:
 
 
 class Explanation:
-    def __init__(self, explainer: Explainer, state: Array) -> None:
-        self._explainer, self.tree, self.state = explainer, explainer.tree, state
+    """`ask_agent` gives the agent's own action in this state, if it is known. It is called only when needed."""
+
+    def __init__(
+        self, explainer: Explainer, state: Array, ask_agent: Callable[[], Action | None] = lambda: None
+    ) -> None:
+        self._explainer, self.tree, self.state, self._ask_agent = explainer, explainer.tree, state, ask_agent
         self.schema, self.path = self.tree.schema, self.tree.path(state)
         self.action: Action = Leaf.of(self.tree.act(state[None])[0]).action
 
     def __repr__(self) -> str:
-        return self.sentence
+        return f"{self.sentence} {self.caveat}".strip()
 
     def _repr_html_(self) -> str:
-        lines = [self.sentence, *self.tests]
+        lines = [self.sentence, *filter(None, [self.caveat]), *self.tests]
         if self.outside:
             lines.append(f"Outside the training data: {', '.join(self.outside[:6])}.")
         if other := self.why_not():
@@ -97,6 +101,22 @@ class Explanation:
         if not texts:
             return f"The tree always chooses {action}."
         return f"The tree chooses {action} because {', '.join(texts[:-1])}{' and ' * (len(texts) > 1)}{texts[-1]}."
+
+    @cached_property
+    def agent_action(self) -> Action | None:
+        return self._ask_agent()
+
+    @property
+    def agent_agrees(self) -> bool | None:
+        actions, theirs = self.schema.actions, self.agent_action
+        return None if theirs is None else bool(actions.agree(actions.batch([theirs]), actions.batch([self.action]))[0])
+
+    @property
+    def caveat(self) -> str:
+        """A warning where the tree's reasons are not the agent's, and otherwise empty."""
+        if self.agent_agrees is not False:
+            return ""
+        return f"Not the agent's reason: the agent takes {self.schema.actions.describe(self.agent_action)} here."
 
     @cached_property
     def outside(self) -> list[str]:
@@ -157,6 +177,8 @@ class Explanation:
             "path": self.path,
             "tests": self.tests,
             "why": self.sentence,
+            "agent_action": self.agent_action,
+            "agent_agrees": self.agent_agrees,
             "reasons": [vars(reason) for reason in self.reasons],
             "outside_training": self.outside,
             "why_not": other

@@ -33,6 +33,7 @@ class Stepping:
     def _show(self, branch: Branch, step: int = 0) -> None:
         states = branch.episode.observations
         self.take, self.episode, self.leaves = branch, branch.episode, self.tree.apply(states)
+        self.choices = self.tree.act(states)  # the tree's, whoever acted
         self.extent = states.min(axis=0), states.max(axis=0)
         self.coordinate_ranges = _ranges(self.schema, np.concatenate([states, self.sample.observations[::10]]))
         self.go(step)
@@ -58,17 +59,25 @@ class Stepping:
         """What the tree chooses in the shown state."""
         return Leaf.of(self.tree.act(self.state[None])[0]).action
 
+    def advice(self) -> tuple[Action | None, Array | None]:
+        """The expert's action and values in the shown state, where they are known."""
+        actions, values = self.episode.expert_actions, self.episode.expert_values
+        if actions is None or self.supposed is not None:
+            return None, None
+        return Leaf.of(actions[self.step]).action, None if values is None else values[self.step]
+
     @property
     def explanation(self) -> Explanation:
-        return Explanation(self.explainer, self.state)
+        advised = self.advice()[0]
+        return Explanation(self.explainer, self.state, lambda: advised)
 
     @property
     def disagreements(self) -> Array:
-        """For each step, whether the expert would have acted otherwise."""
+        """For each step, whether the expert and the tree choose differently."""
         episode = self.episode
         if episode.expert_actions is None:
             return np.zeros(len(episode), dtype=bool)
-        return ~self.schema.actions.agree(episode.actions, episode.expert_actions)
+        return ~self.schema.actions.agree(self.choices, episode.expert_actions)
 
     def go(self, step: int) -> None:
         self.step, self.supposed = min(max(step, 0), len(self.episode) - 1), None

@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from tuil_core.base.markup import heading, panel, paragraph, table
+from tuil_core.base.markup import heading, page, panel, paragraph, table
 from tuil_core.runs import Run
 from tuil_core.runs.records import level
 from tuil_core.study.results import Results, Row
@@ -19,16 +19,10 @@ from tuil_core.tree.display import tree_html
 from tuil_core.tree.palette import COLOURS
 
 _MOST_DRAWN, _MOST_SEEDS_READ = 16, 20
-_STYLE = """
-body { font: 15px/1.5 system-ui, sans-serif; color: #222; max-width: 70rem; margin: 2rem auto; padding: 0 1rem }
-h2 { margin-top: 2.5rem; border-bottom: 1px solid #ccc }
-"""
 
 
 def to_html(report: Results) -> str:
-    head = '<meta charset="utf-8"><meta name="viewport" content="width=device-width">'
-    head += f"<title>{escape(report.title)}</title><style>{_STYLE}</style>"
-    return f'<!doctype html>\n<html lang="en"><head>{head}</head><body>\n{to_panel(report)}\n</body></html>\n'
+    return page(report.title, to_panel(report))
 
 
 def to_panel(report: Results) -> str:

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from tuil_core.base.arrays import Array
 from tuil_core.tree.nodes import Terms, Test
 
@@ -30,5 +32,10 @@ def branches(region: Region, test: Test) -> list[tuple[bool, Region]]:
     return [(holds, part) for holds, part in parts if part[test.terms][0] < part[test.terms][1]]
 
 
-def contains(region: Region, state: Array) -> bool:
-    return all(above < Test(terms, 0).total(state) <= at_most for terms, (above, at_most) in region.items())
+def contains(region: Region, states: Array) -> Array:
+    """For one state, or for each of a batch."""
+    inside = np.ones(states.shape[:-1], dtype=bool)
+    for terms, (above, at_most) in region.items():
+        total = Test(terms, 0).total(states)
+        inside &= (above < total) & (total <= at_most)
+    return inside

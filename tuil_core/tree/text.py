@@ -104,3 +104,7 @@ def range_text(terms: Terms, bounds: tuple[float, float], schema: Schema, show: 
 
 def region_text(region: Region, schema: Schema, show: Callable[[float], str] = number) -> list[str]:
     return [range_text(terms, bounds, schema, show) for terms, bounds in region.items()]
+
+
+def rule_text(region: Region, schema: Schema) -> str:
+    return " and ".join(region_text(region, schema)) or "always"

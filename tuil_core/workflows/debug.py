@@ -17,7 +17,7 @@ from tuil_core.envs.horizon import play_whole
 from tuil_core.envs.pool import Pool
 from tuil_core.explanation import editing
 from tuil_core.explanation.frames import frames
-from tuil_core.explanation.playing import RANKS, Branch, episode_of, play_on, ranked_seeds
+from tuil_core.explanation.playing import AGENTS_OWN, RANKS, Branch, advice_in, episode_of, play_on, ranked_seeds
 from tuil_core.explanation.stepping import Stepping
 from tuil_core.runs import Episode, Run, RunLike, load_run
 from tuil_core.tree import Action, Leaf, Tree
@@ -69,20 +69,23 @@ class Debugger(Stepping):
         return self.inputs.pool
 
     def advice(self) -> tuple[Action | None, Array | None]:
-        """The expert's action and values in the shown state, where they are known."""
-        actions, values, row = self.episode.expert_actions, self.episode.expert_values, self.step
-        if self.supposed is not None:
-            expert = self.inputs.expert if "inputs" in vars(self) else None
-            actions, values, row = None, None, 0
-            if expert and not expert.in_order:
-                with suppress(TuilError):  # a supposed state may be one that the expert cannot take
-                    actions, values = expert.consult(self.supposed[None])
-                    values = None if values is None else expert.true_values(values)
-        return None if actions is None else Leaf.of(actions[row]).action, None if values is None else values[row]
+        if self.supposed is None:
+            return super().advice()
+        return advice_in(self.supposed, self.inputs.expert if "inputs" in vars(self) else None)
 
     def load_seed(self, seed: int, title: str = "chosen") -> None:
         played = play_whole(self._pool, self.tree, np.array([check_seed(seed)]), record=1)
         self._show(Branch(episode_of(played, 0, title, seed, self.inputs.expert)))
+
+    def load_agent(self, seed: int) -> None:
+        """The agent's own episode, with what the tree would do at each step."""
+        pool, expert = self._pool, self.inputs.expert
+        if expert is None:
+            reason, self.expert_problem = self.expert_problem, ""
+            raise InputError(f"The run {self.run.name} has no agent to play.", reason)
+        played = play_whole(pool, expert, np.array([check_seed(seed)]), record=1)
+        episode = episode_of(played, 0, AGENTS_OWN, seed, expert)
+        self._show(Branch(replace(episode, expert_actions=episode.actions)))
 
     def load_rank(self, rank: str) -> None:
         """The median, worst or best of a hundred validation episodes."""
@@ -117,9 +120,8 @@ class Debugger(Stepping):
         """Let another tree play this episode from its start."""
         branch = self.take.original or self.take
         if self.playable:
-            branch = self._played(
-                branch, 0, None, tree, branch.episode.title if tree == self.run.tree else "same start"
-            )
+            same = tree == self.run.tree and branch.episode.title != AGENTS_OWN
+            branch = self._played(branch, 0, None, tree, branch.episode.title if same else "same start")
         else:
             branch = Branch(replace(branch.episode, actions=tree.act(branch.episode.observations)))
         self._use(tree)

@@ -33,8 +33,7 @@ def train_events(settings: Settings, out: _Path | None = None, *, listed: bool =
     A run that is not `listed` leaves no trace in the user's store.
     """
     settings, folder = resolve(settings), check_out(Path(out)) if out else None
-    one_thread = _thread_pools().limit(limits=1)  # small matrices gain nothing from more, and sums keep their order
-    with one_thread, closing((yield from load_inputs(settings))) as inputs:
+    with one_thread(), closing((yield from load_inputs(settings))) as inputs:
         if inputs.expert:
             yield Progress("Scoring the expert", 0)
         problem = pose_problem(inputs)
@@ -79,6 +78,11 @@ def _rounds(run: Assembly, algorithm: Algorithm) -> Iterator[Event]:
         yield Progress("Training", item.progress)
         if limit and run.problem.seconds > limit:
             break
+
+
+def one_thread() -> Any:
+    """Small matrices gain nothing from more, and sums keep their order."""
+    return _thread_pools().limit(limits=1)
 
 
 @cache

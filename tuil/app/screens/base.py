@@ -1,14 +1,16 @@
 """What every full screen shares."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from textual.binding import Binding
 from textual.screen import Screen
 from textual.widgets import Static
 
-from tuil.app.widgets.dialogs import Ask
-from tuil_core.base.errors import TuilError, printable
+from tuil.app.widgets.dialogs import Ask, Then
+from tuil.app.widgets.field import Field
+from tuil_core.base.errors import InputError, TuilError, printable
 
 if TYPE_CHECKING:
     from tuil.app.main import TuilApp
@@ -57,6 +59,22 @@ class Page(Screen[None]):
 
     def confirm_loss(self, then: Callable[[], Any]) -> None:
         self.app.push_screen(Ask("Unsaved edits", [], lambda values: then, "Leave and lose the edits?", "Leave"))
+
+    def ask_to_save(self, title: str, name: str, save: Callable[..., Any]) -> None:
+        """Ask for a file's name, and before replacing one. Then call `save(path, overwrite=...)`."""
+
+        def write(path: str, *, overwrite: bool = False) -> Then:
+            if not path:
+                raise InputError("Give the file a name.")
+            if Path(path).expanduser().is_file() and not overwrite:
+                replace = Ask("Replace it?", [], lambda _: write(path, overwrite=True), f"{path} exists.", "Replace")
+                return lambda: self.app.push_screen(replace)
+            save(path, overwrite=overwrite)
+            return lambda: self.tell(f"Saved in {Path(path).expanduser().absolute()}")
+
+        self.app.push_screen(
+            Ask(title, [Field("file", "file", name)], lambda values: write(values["file"]), verb="Save")
+        )
 
     def action_back(self) -> None:
         if self.unsaved:

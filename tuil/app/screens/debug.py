@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,11 +18,11 @@ from tuil.app.widgets.what_if import WhatIf
 from tuil.views.style import FAINT, GOOD, WARN, percent, score
 from tuil.views.summary import evaluation_lines
 from tuil_core.base.arrays import parse_numbers
-from tuil_core.base.errors import InputError, TuilError
+from tuil_core.base.errors import TuilError
 from tuil_core.base.options import parse_whole
 from tuil_core.base.settings import parse_values
 from tuil_core.envs.builtin.catalog import SUGGESTED
-from tuil_core.explanation.playing import RANKS
+from tuil_core.explanation.playing import AGENTS_OWN, RANKS
 from tuil_core.export import FORMATS
 from tuil_core.runs import Run
 from tuil_core.tree import Action, Test, Tree
@@ -37,7 +36,12 @@ class DebugScreen(Stepper):
     BINDINGS = [
         key("w", "what_if", "What if", "Change the state, and see the path move", show=True),
         key("a", "force", "Force", "Force an action, or let the tree play on from a changed state"),
-        key("e", "episode", "Episode", "Choose the worst, median or best of a hundred episodes, or a seed"),
+        key(
+            "e",
+            "episode",
+            "Episode",
+            "Choose the worst, median or best episode, a seed, or the agent's own",
+        ),
         key("t", "edit", "Edit", "Change the chosen node's threshold or action", show=True),
         key("less_than_sign", "nudge(-1)", "Lower threshold", "Lower the chosen node's threshold a little"),
         key("greater_than_sign", "nudge(1)", "Raise threshold", "Raise the chosen node's threshold a little"),
@@ -50,6 +54,7 @@ class DebugScreen(Stepper):
         key("r", "evaluate", "Evaluate", "Score the saved tree on more episodes, another environment or a table"),
         key("o", "export", "Export", "Write the shown tree as code, data or a picture"),
         key("v", "verify", "Verify", "Check rules, robustness, equivalence or return"),
+        key("A", "audit", "Audit", "See where the tree is not the agent, and look for faults in the agent"),
         key("escape", "back", "Close", "Leave a what-if, and then this screen", show=True),
     ]
 
@@ -64,21 +69,34 @@ class DebugScreen(Stepper):
     def _load(self) -> None:
         def loaded(debugger: Debugger) -> None:
             self.debugger, self.ready, self.axes = debugger, True, debugger.main_coordinates()
-            if any(value is not None for value in self._episode.values()):
-                self.show_case(**self._episode)
+            self.show_case(**self._episode)
 
         self.viewer.clear("If nothing appears here, this run could not be opened. Press escape.")
         self.attempt("Opening", lambda: Debugger(self.run), loaded)
 
     def show_case(
-        self, seed: int | None = None, start: Sequence[float] | None = None, state: Sequence[float] | None = None
+        self,
+        seed: int | None = None,
+        start: Sequence[float] | None = None,
+        state: Sequence[float] | None = None,
+        *,
+        agent: bool = False,
+        step: int = 0,
     ) -> None:
-        """An episode by its seed or its start, or a single state."""
+        """A step of the tree's or the agent's episode, chosen by its seed or its start, or else a single state."""
         debugger = self.debugger
-        if seed is not None:
-            self.attempt("Playing", lambda: debugger.load_seed(seed))
+
+        def play(work: Callable[[], None]) -> None:
+            self.attempt("Playing", work, lambda _: debugger.go(step))
+
+        if agent:
+            play(partial(debugger.load_agent, (debugger.episode.seed or 0) if seed is None else seed))
+        elif seed is not None:
+            play(partial(debugger.load_seed, seed))
         elif start is not None:
-            self.attempt("Playing", lambda: debugger.load_start(np.array(start)))
+            play(partial(debugger.load_start, np.array(start)))
+        elif step:
+            self.action_go(step)
         elif state is not None:
             debugger.supposed = np.array(state, dtype=np.float32)
             self.update()
@@ -146,6 +164,10 @@ class DebugScreen(Stepper):
             f"The {rank} of a hundred": partial(self.attempt, "Playing", partial(debugger.load_rank, rank))
             for rank in RANKS
         }
+        if debugger.playable:
+            watching = debugger.episode.title == AGENTS_OWN
+            other = partial(self.show_case, debugger.episode.seed, agent=not watching)
+            options[f"The {'tree' if watching else 'agent'}'s own, from this seed"] = other
         options["By seed…"] = lambda: self.app.push_screen(Ask("Episode", [Field("seed", "seed")], accept))
         self.app.push_screen(Choose("Episode", options))
 
@@ -220,6 +242,12 @@ class DebugScreen(Stepper):
         else:
             self.app.push_screen(VerifyScreen(self.run, self.show_case))
 
+    def action_audit(self) -> None:
+        if self.debugger.tree != self.run.tree:
+            self.tell("An audit applies to a saved tree. Press s to save this one.")
+        else:
+            self.tuil.audit_run(self.run)
+
     def action_evaluate(self) -> None:
         def show(result: Any) -> None:
             self.tell(". ".join(" ".join(line.plain.split()).rstrip(".") for line in evaluation_lines(result)))
@@ -244,22 +272,8 @@ class DebugScreen(Stepper):
     def action_export(self) -> None:
         source: Run | Tree = self.run if self.debugger.tree == self.run.tree else self.debugger.tree
 
-        def write(format: str, path: str, *, overwrite: bool = False) -> Then:
-            if not path:
-                raise InputError("Give the file a name.")
-            if Path(path).expanduser().is_file() and not overwrite:
-                replace = Ask(
-                    "Replace it?", [], lambda values: write(format, path, overwrite=True), f"{path} exists.", "Replace"
-                )
-                return lambda: self.app.push_screen(replace)
-            export_tree(source, format, path, overwrite=overwrite)
-            return lambda: self.tell(f"Saved in {Path(path).expanduser().absolute()}")
-
         def ask(format: str) -> None:
-            field = Field("file", "file", f"policy{FORMATS[format]}")
-            self.app.push_screen(
-                Ask(f"Export as {format}", [field], lambda values: write(format, values["file"]), verb="Export")
-            )
+            self.ask_to_save(f"Export as {format}", f"policy{FORMATS[format]}", partial(export_tree, source, format))
 
         self.app.push_screen(
             Choose("Export", {f"{name:<9}{suffix}": partial(ask, name) for name, suffix in FORMATS.items()})

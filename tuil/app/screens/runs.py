@@ -42,6 +42,7 @@ class RunsScreen(Page):
         key("s", "sort", "Sort", "Sort by the next column; so does a click on a heading", show=True),
         key("S", "reverse", "Reverse", "Reverse the order"),
         key("c", "compare", "Side by side", "Mark this run, then press it on another to see both", show=True),
+        key("a,A", "audit", "Audit", "See where the tree is not the agent, and look for the agent's faults", show=True),
         key("r", "rename", "Rename", "Give this run another name", show=True),
         key("d,delete", "delete", "Delete", "Delete this run, after asking", show=True),
         key("y", "copy", "Copy", "Copy the tuil train line that repeats this run"),
@@ -164,6 +165,10 @@ class RunsScreen(Page):
             self.app.clear_notifications()
             self.app.push_screen(PairScreen(first, run))
         self._list()
+
+    def action_audit(self) -> None:
+        if isinstance(run := self.chosen, Run) and run.has_tree:
+            self.tuil.audit_run(run)
 
     def action_copy(self) -> None:
         if isinstance(run := self.chosen, Run):
