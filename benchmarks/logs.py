@@ -83,7 +83,7 @@ def mixed_logs(seeds):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("parts", nargs="*", default=["time", "mixed"])
-    parser.add_argument("--seeds", nargs=2, type=int, default=(100, 10))
+    parser.add_argument("--seeds", nargs=2, type=int, default=(1_000, 10))
     given = parser.parse_args()
     with scratch_home() as home:
         if "time" in given.parts:

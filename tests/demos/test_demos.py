@@ -54,6 +54,7 @@ def test_a_spreadsheets_file_reads_as_the_clean_one(text):
         (CLEAN.replace("2.25", "2,25"), "line 3: there are 4 cells"),
         (CLEAN.replace("action", "acton"), "Did you mean acton"),
         (CLEAN.replace("gap", "speed"), "two columns called 'speed'"),
+        ("id,a,action\n1,5,0\n2,6,1\nTotal,11,1\n", "line 4: the row 'Total' sums up"),
         ("a;action\n1.234;go\n5;stop\n", "line 2: '1.234' could have"),
     ],
 )

@@ -21,6 +21,7 @@ from tuil_core.demos.column import GROUPED, NUMBER, Column, Origin
 MAX_BYTES = 2**30
 MAX_COLUMNS = 2 * MAX_FEATURES + 100  # a state, the next one, and the rest of a transition
 _HEADER_LINES, _LONGEST_LINE, _SAMPLED_CELLS = 50, 2**20, 5_000
+_SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|avg)\W*", re.IGNORECASE)
 _TYPED = re.compile(rf"{NUMBER.pattern}|true|false|#.*|", re.IGNORECASE)  # what may start a column that is not text
 
 
@@ -87,7 +88,9 @@ def read_sheet(path: Path, is_header: Callable[[list[str]], bool]) -> list[Colum
     def locate(row: int) -> str:
         return f"line {next(islice(layout.records(), kept[row], None))[0]}"
 
-    origin = Origin(str(path), locate, decimal, sure)
+    origin, last = Origin(str(path), locate, decimal, sure), frame[0].iloc[-1]
+    if _SUMMARY.fullmatch(str(last)) and (frame[0] == last).sum() == 1 < len(frame):
+        raise origin.fault(len(frame) - 1, f"the row {last!r} sums up the others", "Remove it.")
     return [Column(name, frame[index].to_numpy(), origin) for index, name in enumerate(layout.names)]
 
 
