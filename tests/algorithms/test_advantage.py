@@ -43,6 +43,11 @@ def test_separate_decisions_are_weighed_one_by_one():
     assert train(demos=table, max_nodes=3, objective="return").tree.predict(states).tolist() == [0, 0, 1, 1]
 
 
+def test_a_log_of_one_fixed_policy_is_copied_as_it_is():
+    log = transitions("MountainCar-v0", POLICIES["MountainCar-v0"][0], range(20))
+    assert train(demos=log, objective="return").tree == train(demos=log).tree
+
+
 def test_the_return_objective_needs_rewards_in_order():
     log = transitions("CartPole-v1", steady, range(3), max_episode_steps=50)
     with pytest.raises(InputError, match="has no column called reward"):

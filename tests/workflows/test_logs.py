@@ -171,6 +171,12 @@ def test_evaluate_takes_an_environment_its_arguments_or_a_table(tuil):
     assert tuil("evaluate", run.path, "--env", "MountainCar-v0")[0] == 2
 
 
+def test_a_tree_for_numbered_states_is_scored_in_their_environment():
+    states = np.tile(np.arange(48), 10)
+    route = np.where(states == 36, 0, np.where(states % 12 < 11, 1, 2))  # up, along the cliff, and down
+    assert evaluate(train(demos={"state": states, "action": route}), 2, env="CliffWalking-v1").mean == -13
+
+
 def test_a_notebook_shows_results_with_names_as_text():
     name = "<script>$x$"
     run = train(demos=pd.DataFrame({name: np.arange(20), "action": ["<i>low"] * 10 + ["high"] * 10}))

@@ -22,6 +22,7 @@ _BRIEF = 5  # in episodes shorter than this, a return says more about luck than 
 _BETTER, _WORSE = 0.3, 0.005  # episodes' weights
 _GAP, _WIDE_GAP = 0.1, 0.35  # in agreement between those: in states that both visit, and in any
 _STANDARD_ERRORS = 3
+_EXPLORING = 0.03  # the share of close states with different actions
 _JUDGED_ROWS, _FITTED_ROWS, _FITTED_STARTS = 4_000, 100_000, 2_000
 _SAME_STATE = 0.01  # in standard deviations
 _INDEPENDENT = 0.2  # the correlation of consecutive states below which a table's rows are separate decisions
@@ -67,6 +68,14 @@ class Log:
         asked, own = np.array_split(good, 2)  # apart in time, since a row is so like the next
         gap = self._nearest(asked, own)[0].mean() - self._nearest(bad, own)[0].mean()
         return bool(gap > _WIDE_GAP) or self._differ_nearby(good, bad) or self._differ_nearby(bad, good)
+
+    @cached_property
+    def explores(self) -> bool:
+        """Whether like states get different actions. If not, the rewards cannot say that another would be better."""
+        if len(rows := np.sort(np.random.default_rng(0).permutation(len(self.data))[:_JUDGED_ROWS])) < 2:
+            return False
+        agreed, distances = self._nearest(*np.array_split(rows, 2))
+        return bool(1 - agreed[distances <= np.quantile(distances, 0.25)].mean() > _EXPLORING)
 
     def _differ_nearby(self, rows: Array, others: Array) -> bool:
         """Whether rows agree less with their nearest among the others than among their own, though it is no farther."""

@@ -16,7 +16,7 @@ from tuil_core.demos.vocabulary import role_key, role_words, suffix
 
 _NEARLY_ALL = 0.95
 _MANY_ROWS, _COMPARED = 20, 2_000
-_ENDS, _LATER, _OF_ACTION = "marks where episodes end", "known only after the action", "describes the action"
+_ENDS, LATER, _OF_ACTION = "marks where episodes end", "known only after the action", "describes the action"
 _INFO = ("info",), ("infos",)
 _MEASURE = re.compile(r"\{|[-+−$€£(]*\d[\d ']*([.,]\d|\D{0,4}$)")  # numbers with signs or units, which are no ids
 
@@ -120,9 +120,9 @@ def _uncertain(roles: Roles, column: Column, *, behind: bool, is_log: bool) -> N
         roles.suspects += [column] * (not behind)
     elif (is_log or behind) and (reason := _aside(column)):
         roles.reasons[column] = reason
-        roles.suspects += [column] * (reason == _LATER and not behind)
+        roles.suspects += [column] * (reason == LATER and not behind)
     elif behind and _stem(column) in usual.MAYBE_OUTCOME:
-        roles.doubts[column] = f"may be {_LATER}"
+        roles.doubts[column] = f"may be {LATER}"
 
 
 def flags_of(column: Column) -> Array | None:
@@ -180,9 +180,9 @@ def _outcome(column: Column, action: tuple[str, ...]) -> str:
     if usual.EARLIER & set(parts):
         return ""
     if parts[:1] == ("next",) and "".join(parts[1:]) in usual.ENDS | usual.ACTION:
-        return _LATER
+        return LATER
     if role_key(column.name) in usual.RETURN or parts[-1:] in (("reward",), ("rewards",)):
-        return _LATER
+        return LATER
     return _OF_ACTION if suffix(parts, action) in usual.ACTION_NUMBERS | usual.ACTION_NAMES else ""
 
 
@@ -190,7 +190,7 @@ def _aside(column: Column) -> str:
     """What a learning agent logs beside its transitions."""
     parts = role_words(column.name)
     if _stem(column) in usual.LATER or usual.REWARD & {*parts[:1], *parts[-1:]}:
-        return _LATER
+        return LATER
     if _stem(column) in usual.POLICY or (suffix(parts, ("action",)) and "mask" not in parts):
         return _OF_ACTION
     return "not part of the state" if _stem(column) in usual.SETUP or parts[:1] in _INFO else ""

@@ -8,7 +8,7 @@ import numpy as np
 from tuil_core.base.actions import ActionSpace
 from tuil_core.base.arrays import Array
 from tuil_core.base.errors import InputError
-from tuil_core.base.names import Source, by_name, by_order, listed, look_up
+from tuil_core.base.names import OBSERVATION, Source, by_name, by_order, find, listed, look_up
 from tuil_core.base.policy import Policy, Step
 from tuil_core.base.schema import Feature, Schema
 from tuil_core.tree.nodes import Action
@@ -19,27 +19,34 @@ _REMEDY = "Give --feature-names with the tree's names for the environment's feat
 
 @dataclass(frozen=True)
 class Transferred(Policy):
-    """`words` renumbers each feature whose words the two list differently. `answers` has each leaf's action."""
+    """`words` renumbers each feature whose words the two list differently. `answers` has each leaf's action.
+
+    Where the tree takes a discrete state as one number, `strides` pack the environment's features into it.
+    """
 
     tree: Tree
     sources: list[Source]
     words: dict[int, Array]
     answers: Array
+    strides: Array | None = None
 
     @classmethod
     def of(cls, tree: Tree, target: Schema, *, in_order: bool = False) -> Self:
         """Features are matched by name unless `in_order`. Actions are matched by their words, or else their values."""
         own = tree.schema
-        sources = list(map(Source, range(len(own.features)))) if in_order else sources_of(own, target)
-        pairs = enumerate(zip(own.features, sources, strict=True))
-        words = {index: _words(f, target.features[at]) for index, (f, (at, _)) in pairs if f.worded}
         leaves = {index: action_in(target.actions, leaf.action, own.actions) for index, leaf in tree.leaves()}
         spare = next(iter(leaves.values()))
-        return cls(tree, sources, words, target.actions.batch([leaves.get(i, spare) for i in range(len(tree))]))
+        answers = target.actions.batch([leaves.get(index, spare) for index in range(len(tree))])
+        if target.features[0].size and len(own.names) == 1 and find(own.names[0].removesuffix("_0"), OBSERVATION):
+            return cls(tree, [Source(0)], {}, answers, np.array([[feature.stride] for feature in target.features]))
+        sources = list(map(Source, range(len(own.features)))) if in_order else sources_of(own, target)
+        pairs = enumerate(zip(own.features, sources, strict=True))
+        return cls(tree, sources, {i: _words(f, target.features[at]) for i, (f, (at, _)) in pairs if f.worded}, answers)
 
     def choose(self, step: Step) -> Array:
+        observations = step.observations if self.strides is None else step.observations @ self.strides
         columns, factors = zip(*self.sources, strict=True)
-        features = (step.observations[:, columns] * factors).astype(np.float32)
+        features = (observations[:, columns] * factors).astype(np.float32)
         for index, numbers in self.words.items():
             features[:, index] = numbers[features[:, index].astype(np.intp)]
         return np.asarray(self.answers[self.tree.apply(features)])

@@ -37,6 +37,8 @@ def load_log(settings: Settings, schema: Schema | None) -> Recordings:
             message = "Every row has the same reward, and nothing marks where episodes end."
             raise InputError(message, "Add an episode or done column, or leave out --objective.", "objective")
         return _noted(found, "Every episode earns the same, so every row counts alike.")
+    if not log.by_episodes and not log.explores:
+        return _noted(found, "The log shows one way to act in each state, so every row counts alike.")
     if found.episodes is None:
         reading = "separate decisions" if episodes[-1] else "one long episode"
         found = _noted(found, f"Nothing marks episodes. Going by their states, the rows are {reading}.")
