@@ -7,20 +7,7 @@ from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
 from tuil.views.canvas import Canvas, styled
-from tuil.views.style import (
-    ACCENT,
-    FAINT,
-    WARN,
-    action_text,
-    bar,
-    fill,
-    legend,
-    mix_bar,
-    percent,
-    shortened,
-    spaced,
-    sparkline,
-)
+from tuil.views.style import ACCENT, FAINT, WARN, action_text, bar, fill, legend, mix_bar, percent, spaced, sparkline
 from tuil_core.base.actions import ActionSpace
 from tuil_core.base.arrays import Array
 from tuil_core.explanation.insight import Histogram, region_map
@@ -36,7 +23,10 @@ _MOST_RULES = 24
 
 def _names(names: list[str] | tuple[str, ...], most: int) -> list[str]:
     width = max(4, min(most, max(map(cell_len, names))))
-    return [set_cell_size(shortened(name, width), width) for name in names]
+    return [
+        set_cell_size(name, width) if cell_len(name) <= width else set_cell_size(name, width - 1) + "…"
+        for name in names
+    ]
 
 
 def state_lines(debugger: Debugger, width: int, height: int) -> list[Text]:

@@ -3,7 +3,6 @@
 from itertools import accumulate, pairwise
 
 import numpy as np
-from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
 from tuil_core.base.actions import ActionSpace
@@ -52,10 +51,6 @@ def legend(actions: ActionSpace, fills: str = _FILLS) -> Text:
         ((fills[index], shade_colour(actions, index)), f" {name} " * bool(name)) for index, name in enumerate(names)
     )
     return Text.assemble(*(piece for part in parts for piece in part))
-
-
-def shortened(text: str, width: int) -> str:
-    return text if cell_len(text) <= width else set_cell_size(text, width - 1) + "…"
 
 
 def spaced(left: Text, right: Text, width: int) -> Text:

@@ -11,7 +11,7 @@ from tuil_core.base.policy import Policy, Step
 from tuil_core.base.randomness import global_states_kept
 from tuil_core.envs.rollout import Episodes, run_batch
 from tuil_core.envs.simulator import Simulator
-from tuil_core.experts.expert import Expert
+from tuil_core.experts.expert import Answers, Expert
 from tuil_core.runs import Episode
 from tuil_core.tree import Action, Leaf, Tree
 
@@ -36,12 +36,19 @@ def episode_of(played: Episodes, index: int, title: str, seed: int, expert: Expe
 
 
 @global_states_kept()
+def ask(expert: Expert, states: Array) -> Answers:
+    """About states of one's choice, which it may refuse with a TuilError. A random expert always has the same luck."""
+    if expert.in_order:
+        raise WorkError(f"The expert {expert.name} needs more than its observation.")
+    expert.start(np.zeros(1, dtype=np.int64))
+    return expert.consult(states)
+
+
 def advice_in(state: Array, expert: Expert | None) -> tuple[Action | None, Array | None]:
-    """The expert's action and values in a state of one's choice, if it can say."""
-    if expert and not expert.in_order:
-        with suppress(TuilError):  # it may be a state that the expert cannot take
-            expert.start(np.zeros(1, dtype=np.int64))
-            actions, values = expert.consult(state[None])
+    """The expert's action and values in one state, if it can say."""
+    with suppress(TuilError):
+        if expert:
+            actions, values = ask(expert, state[None])
             return Leaf.of(actions[0]).action, None if values is None else expert.true_values(values)[0]
     return None, None
 

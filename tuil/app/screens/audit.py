@@ -3,7 +3,6 @@
 from dataclasses import asdict
 from typing import Any
 
-from rich.cells import cell_len
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import VerticalScroll
@@ -16,7 +15,7 @@ from tuil.app.widgets.dialogs import Ask, Then
 from tuil.app.widgets.field import Field
 from tuil.app.widgets.progress import ProgressLine
 from tuil.app.widgets.table import Table
-from tuil.views.style import FAINT, plural, shortened
+from tuil.views.style import plural
 from tuil.views.summary import error_lines, run_title
 from tuil_core.base.errors import TuilError, printable
 from tuil_core.base.options import parse_whole
@@ -57,10 +56,10 @@ class AuditScreen(JobPage):
         self.run, self.part = run, 0
         self.audit: Audit | None = None
         self.parts, self.progress = Bar(id="parts"), ProgressLine()
-        self.about, self.table, self.detail = Words(), Table(""), Words()
+        self.about, self.table = Words(), Table("")
 
     def compose(self) -> ComposeResult:
-        yield from (Bar(run_title(self.run)), self.parts, self.about, self.table, self.detail, self.progress)
+        yield from (Bar(run_title(self.run)), self.parts, self.about, self.table, self.progress)
         yield Footer(compact=True, show_command_palette=False)
 
     def on_mount(self) -> None:
@@ -107,7 +106,7 @@ class AuditScreen(JobPage):
         return True if ready.get(action, self.audit or not needs_audit) else None
 
     def _show_rows(self, *, shown: bool) -> None:
-        self.table.display = self.detail.display = shown
+        self.table.display = shown
         self.about.set_class(not shown, "-alone")
         (self.table if shown else self.about).focus()
 
@@ -127,26 +126,17 @@ class AuditScreen(JobPage):
         self.table.move_cursor(row=0)
         self._fill()
         self._show_rows(shown=bool(section.rows))
-        self.on_data_table_row_highlighted()
+        self.refresh_bindings()
 
     def on_resize(self) -> None:
         self._fill()
 
     def _fill(self) -> None:
-        """The last column is cut to fit, and the box below gives it in full."""
         if self.audit and (section := self.audit.sections[self.part]).rows:
-            cells = [section.header, *(row.cells for row in section.rows)]
-            columns = list(zip(*cells, strict=True))
-            widths = [min(self.size.width // 4, max(map(cell_len, column))) for column in columns[:-1]]
-            widths.append(max(8, self.size.width - 5 - sum(widths) - 2 * len(widths)))
-            header, *rows = ([*map(shortened, row, widths)] for row in cells)
-            self.table.fill(header, rows, len(header))
-            self.table.border_subtitle = plural(len(rows), "row")
+            self.table.fill_wrapped(section.header, [row.cells for row in section.rows], self.size.width)
+            self.table.border_subtitle = plural(len(section.rows), "row")
 
     def on_data_table_row_highlighted(self) -> None:
-        if self.audit and (row := self.chosen):
-            *figures, words = zip(self.audit.sections[self.part].header, row.cells, strict=True)
-            self.detail.say("This row", words[1], Text(" · ".join(map(": ".join, figures)), FAINT))
         self.refresh_bindings()
 
     def on_data_table_row_selected(self) -> None:

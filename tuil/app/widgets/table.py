@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+from rich.cells import cell_len
 from rich.text import Text
 from textual.binding import Binding
 from textual.widgets import DataTable
@@ -32,5 +33,17 @@ class Table(DataTable[Text]):
         self._filled, index = content, self.cursor_row
         self.clear(columns=True)
         self.add_columns(*cells(header))
-        self.add_rows(map(cells, content[1:]))
+        for row in content[1:]:
+            self.add_row(*cells(row), height=1 + max(cell.count("\n") for cell in row))
         self.move_cursor(row=index)
+
+    def fill_wrapped(self, header: Sequence[str], rows: Sequence[Sequence[str]], width: int) -> None:
+        """Long cells take several lines, so that all fits in this width. The last column gets what the others leave."""
+        columns = list(zip(header, *rows, strict=True))[:-1]
+        widths = [min(width // 3, max(map(cell_len, column))) for column in columns]
+        widths.append(max(16, width - 5 - sum(widths) - 2 * len(widths)))
+
+        def wrapped(cell: str, room: int) -> str:
+            return cell if cell_len(cell) <= room else "\n".join(map(str, Text(cell).wrap(self.app.console, room)))
+
+        self.fill(header, ([*map(wrapped, row, widths)] for row in rows), len(header))

@@ -12,7 +12,7 @@ from tuil_core.explanation.auditing.failures import failures
 from tuil_core.explanation.auditing.features import reliances
 from tuil_core.explanation.auditing.mistakes import mistakes
 from tuil_core.explanation.auditing.records import Difference, Failures, LeafFigures, Reliance
-from tuil_core.explanation.auditing.regions import by_cost, difference, disputed, priced
+from tuil_core.explanation.auditing.regions import by_cost, difference, disputed, distinct, priced, sharpened
 from tuil_core.explanation.auditing.survey import Survey
 from tuil_core.explanation.auditing.visits import Visits, leaf_figures
 from tuil_core.tree import Tree
@@ -42,12 +42,14 @@ def examine_agent(tree: Tree, pool: Pool, expert: Expert, seed: int) -> Generato
     visits = Visits.of(agents.part(0), _AGENT_STATES) + Visits.of(trees.part(0), _TREE_STATES, expert)
 
     yield Progress("Measuring what the disagreements cost", 0.2)
-    costs = [(region, priced(region, tree, visits, agents, trees)) for region in disputed(tree, visits)]
+    boxes = [sharpened(region, tree, visits, expert) for region in disputed(tree, visits)]
+    costs = [(region, priced(region, tree, visits, agents, trees)) for region in distinct(boxes, tree, visits)]
     yield Progress("Looking for wrong actions", 0.4)
-    wrong = list(mistakes(agents, tree, visits, costs))
+    wrong = list(mistakes(agents, expert, tree, visits, costs))
     regions = [difference(region, other, tree, visits, effect, fault=True) for (region, other), effect in wrong]
-    reported = [region for (region, other), _ in wrong if other is tree]
-    regions += [difference(region, tree, tree, visits, effect) for region, effect in costs if region not in reported]
+    told = [region for (region, other), _ in wrong if other is tree]
+    untold = distinct([region for region, _ in costs], tree, visits, told)
+    regions += [difference(region, tree, tree, visits, effect) for region, effect in costs if region in untold]
 
     yield Progress("Perturbing the agent's input", 0.7)
     features = reliances(tree, visits.states[visits.agents], agents, expert)

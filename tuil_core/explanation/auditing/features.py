@@ -8,15 +8,14 @@ import numpy as np
 from tuil_core.base.arrays import Array
 from tuil_core.base.errors import TuilError
 from tuil_core.base.policy import Policy, Step
-from tuil_core.base.randomness import global_states_kept
 from tuil_core.experts.expert import Expert
-from tuil_core.explanation.auditing.records import Effect, Reliance, Role
+from tuil_core.explanation.auditing.records import NOTICEABLE, Effect, Reliance, Role
 from tuil_core.explanation.auditing.survey import Survey
 from tuil_core.explanation.dependence import dependence, tree_dependence
+from tuil_core.explanation.playing import ask
 from tuil_core.tree import Tree
 
 _QUERIES, _STATES, _MOST_HIDDEN = 40_000, (100, 4_000), 12
-_NOTICEABLE = 0.02  # the share of its actions that an irrelevant feature has to change
 
 
 def reliances(tree: Tree, states: Array, agents: Survey | None = None, expert: Expert | None = None) -> list[Reliance]:
@@ -29,7 +28,7 @@ def reliances(tree: Tree, states: Array, agents: Survey | None = None, expert: E
     shares, outside, found = _agent_dependence(expert, states), _beyond_control(agents), list[Reliance]()
     for rank, index in enumerate(np.argsort(-(trees if shares is None else shares), kind="stable").tolist()):
         share, effect = None if shares is None else float(shares[index]), None
-        if share != 0 and (rank < _MOST_HIDDEN or (outside[index] and (share or 0) > _NOTICEABLE)):
+        if share != 0 and (rank < _MOST_HIDDEN or (outside[index] and (share or 0) > NOTICEABLE)):
             median = np.quantile(states[:, index], 0.5, method="lower")
             with suppress(TuilError):  # the agent may refuse a state that it never meets
                 effect = agents.effect(_Blinded(expert, index, median), {})
@@ -43,21 +42,14 @@ def _role(share: float | None, effect: Effect | None, outside: bool, material: f
         return "unused" if share == 0 else None
     if effect.improves:
         return "harmful"
-    if effect.mean - 2 * effect.error > -material:
-        return "irrelevant" if outside and (share or 0) > _NOTICEABLE and not effect.real else "not needed"
+    if effect.mean - 2 * effect.error > -2 * material:
+        return "irrelevant" if outside and (share or 0) > NOTICEABLE and not effect.real else "not needed"
     return "needed" if effect.mean + 2 * effect.error < 0 else "unclear"
 
 
-@global_states_kept()
 def _agent_dependence(expert: Expert, states: Array) -> Array | None:
-    """An agent with memory cannot be asked about single states. A random one has the same luck each time."""
-
-    def act(observations: Array) -> Array:
-        expert.start(np.zeros(1, dtype=np.int64))
-        return expert.act(observations)
-
     with suppress(TuilError):
-        return None if expert.in_order else dependence(act, expert.actions, states, range(states.shape[1]))
+        return dependence(lambda rows: ask(expert, rows)[0], expert.actions, states, range(states.shape[1]))
     return None
 
 

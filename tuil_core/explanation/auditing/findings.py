@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from tuil_core.base.names import listed
 from tuil_core.base.wording import percent, plural, score
-from tuil_core.explanation.auditing.records import BadStarts, Case, Difference, Failures, Reliance
+from tuil_core.explanation.auditing.records import NOTICEABLE, BadStarts, Case, Difference, Failures, Reliance
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,20 @@ def summary(found: list[Finding], *, examined: bool) -> str:
     if not found:
         return "No fault was found in the agent: no feature that misleads it, no wrong region, and no failing starts."
     return f"The audit has {plural(len(found), 'finding')} about the agent."
+
+
+def remarks(regions: list[Difference], features: list[Reliance]) -> list[str]:
+    """What is no fault by any measure, and may still not be what its maker meant."""
+    idle = [
+        f"{found.feature} ({percent(found.agent)} of its states)"
+        for found in features
+        if found.role == "not needed" and (found.agent or 0) > NOTICEABLE
+    ]
+    first = next((found for found in regions if not found.fault), None)
+    return [
+        *[f"The agent's action depends on {listed(idle)}, but its return does not."] * bool(idle),
+        *([f"The agent differs most from the tree where {first.rule}."] if first else []),
+    ]
 
 
 def _feature_text(found: Reliance) -> str:

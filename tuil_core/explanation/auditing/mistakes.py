@@ -12,9 +12,10 @@ import numpy as np
 from tuil_core.base.arrays import Array
 from tuil_core.base.dataset import Dataset
 from tuil_core.base.policy import Policy
+from tuil_core.experts.expert import Expert
 from tuil_core.explanation.auditing.boxes import Boxes
 from tuil_core.explanation.auditing.records import Effect
-from tuil_core.explanation.auditing.regions import Patched, disputed
+from tuil_core.explanation.auditing.regions import Patched, disputed, sharpened
 from tuil_core.explanation.auditing.survey import Survey
 from tuil_core.explanation.auditing.visits import Visits
 from tuil_core.fitting.cart import Cart
@@ -22,7 +23,7 @@ from tuil_core.tree import Leaf, Tree, TreeFamily
 from tuil_core.tree.region import Region, contains
 
 _COPY_NODES, _BRANCHES, _LEAVES, _FEW_ACTIONS = 41, 6, 2, 6
-_TESTED = 3
+_TESTED, _AS_GOOD = 3, 0.75
 
 
 class Suspect(NamedTuple):
@@ -33,7 +34,7 @@ class Suspect(NamedTuple):
 
 
 def mistakes(
-    agents: Survey, tree: Tree, visits: Visits, priced: list[tuple[Region, Effect]]
+    agents: Survey, expert: Expert, tree: Tree, visits: Visits, priced: list[tuple[Region, Effect]]
 ) -> Iterator[tuple[Suspect, Effect]]:
     """The largest first. A later one has to help once the earlier ones are mended, so that no fault counts twice."""
     visits = visits.take(visits.agents)
@@ -44,7 +45,10 @@ def mistakes(
     for suspect, effect in sorted(tested, key=lambda item: _merit(*item), reverse=True):
         patched = Patched(mended, suspect.other, suspect.region)
         if effect.improves and (mended is agents.policy or agents.effect(patched, suspect.region, mended).improves):
-            yield suspect, effect
+            box = sharpened(*suspect, visits, expert)
+            again = effect if box == suspect.region else agents.effect(Patched(agents.policy, suspect.other, box), box)
+            as_good = again.improves and again.mean > _AS_GOOD * effect.mean - effect.error
+            yield (suspect._replace(region=box), again) if as_good else (suspect, effect)
             mended = patched
 
 

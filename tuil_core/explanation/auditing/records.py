@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+NOTICEABLE = 0.02  # the share of an agent's actions that a feature has to change to be worth a word
 Role = Literal["unused", "needed", "not needed", "unclear", "irrelevant", "harmful"]
 
 
@@ -20,7 +21,7 @@ class Case:
 class Effect:
     """The mean change in an episode's return, with its standard error.
 
-    It is `real` if luck does not explain it, and `material` if it is large in the episodes that it touches.
+    It is `real` if luck does not explain it, and `material` if it is large enough for a finding.
     """
 
     mean: float

@@ -42,7 +42,9 @@ class Audit:
     def sections(self) -> list[sections.Section]:
         """Each of `PARTS` in words, as the command, the app and the page show it."""
         return [
-            sections.of_findings([self.summary, *self.notes], self.findings),
+            sections.of_findings(
+                [self.summary, *findings.remarks(self.regions, self.features), *self.notes], self.findings
+            ),
             sections.of_leaves(self.leaves),
             sections.of_regions(self.regions, played=self.failures is not None),
             sections.of_features(self.features),

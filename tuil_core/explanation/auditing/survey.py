@@ -17,7 +17,8 @@ from tuil_core.explanation.auditing.records import Effect
 from tuil_core.tree.region import Region, contains
 
 SIGNIFICANCE = 0.001  # of each test; an audit makes a few dozen
-_MATERIAL = 0.04  # of the scale of returns
+_MATERIAL = 0.025  # of the scale of returns
+_RARE = 0.125  # a change in fewer episodes counts as if it touched this share, so that a rare disaster is material
 _PART, _BATCHED_PART = (20_000, 150), (60_000, 500)  # most steps and most episodes in one part of a survey
 _FEWEST = 8  # episodes
 _LOOKS = 3
@@ -124,4 +125,4 @@ class Survey:
         error = score.standard_error
         t = abs(score.mean) / error if error else math.inf
         real = bool(score.mean and len(gains) >= _FEWEST and stdtr(len(gains) - 1, -t) < SIGNIFICANCE)
-        return Effect(share * score.mean, share * error, real, abs(score.mean) > self.material)
+        return Effect(share * score.mean, share * error, real, abs(score.mean) * max(share, _RARE) > self.material)
