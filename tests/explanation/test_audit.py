@@ -58,6 +58,14 @@ def test_it_names_a_region_of_wrong_actions(nodes):
     assert debugger.episode.actions[region.case.step] == 1
 
 
+def test_it_names_a_wrong_cell_of_a_grid():
+    def expert(state):
+        return 0 if state == 36 else 2 if state == 35 else 3 if state == 30 else 1
+
+    run = planted("CliffWalking-v1", on(0, 2), on(1, 5), Leaf(1), Leaf(3), Leaf(0), expert=expert, max_steps=16)
+    assert subjects(audit(run, expert=expert), "region") == ["row = 2 and column = 6"]
+
+
 def test_it_names_the_starts_that_fail():
     found = audit(run := docking("doomed"))
     (starts,) = found.failures.starts

@@ -23,13 +23,16 @@ class Boxes:
     """Searches these states for boxes in which the `hits` are dense. A box's score is its hits less its misses."""
 
     def __init__(self, schema: Schema, states: Array, hits: Array, sums: Sequence[Terms] = ()) -> None:
-        self.schema, self.states, self.hits, self.sums = schema, states, hits, sums
-        self.worth = hits - (1 + hits.mean()) / 2  # common hits have to be denser to count
+        rows, self.counts = np.unique(np.column_stack([states, hits]), axis=0, return_counts=True)
+        self.schema, self.states, self.hits, self.sums = schema, rows[:, :-1], rows[:, -1] > 0, sums
+        self.weights = 1 + np.log(self.counts)  # or one state that an agent is stuck in would outweigh all others
+        dense = (1 + np.average(self.hits, weights=self.weights)) / 2  # common hits have to be denser to count
+        self.worth = self.weights * (self.hits - dense)
         self.fewest = max(3, len(hits) // 1_000)  # hits in a box
 
     def best(self, most: int) -> Iterator[Region]:
         """Each box is scored on the hits that the earlier ones leave."""
-        if self.hits.sum() < self.fewest:
+        if self.counts[self.hits].sum() < self.fewest:
             return
         starts = self._guide()
         columns = list(dict.fromkeys(terms for start in starts for terms in start))[:_MOST_FEATURES]
@@ -37,7 +40,8 @@ class Boxes:
             starts.sort(key=self._score, reverse=True)
             boxes = [self.polished(start, columns) for start in starts[:_STARTS] if self._score(start) > 0]
             box = max(boxes, key=lambda box: self._score(box) * (1 - _WORTH_A_BOUND) ** _bounds(box), default={})
-            if not box or (self.worth[inside := contains(box, self.states)] > 0).sum() < self.fewest:
+            inside = contains(box, self.states)
+            if not box or self.counts[inside & (self.worth > 0)].sum() < self.fewest:
                 return
             yield box
             self.worth = np.where(inside, -np.abs(self.worth), self.worth)
@@ -50,7 +54,7 @@ class Boxes:
         columns = [*(Test.on(feature, 0).terms for feature in range(len(self.schema.features))), *self.sums]
         values = np.column_stack([self.states, *(Test(terms, 0).total(self.states) for terms in self.sums)])
         schema = Schema.of_vector(list(map(str, range(len(columns)))), DiscreteActions.named("miss", "hit"))
-        data = Dataset.unweighted(values.astype(np.float32), self.hits.astype(np.int64))
+        data = Dataset(values.astype(np.float32), self.hits.astype(np.int64), self.weights)
         tree = Cart(TreeFamily(schema, _GUIDE_NODES)).fit(data)
         regions = (region for _, leaf, region in tree.leaf_regions() if leaf.action)
         return [{columns[terms[0][0]]: bounds for terms, bounds in region.items()} for region in regions]

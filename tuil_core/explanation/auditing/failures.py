@@ -35,7 +35,7 @@ class _Standard:
         """A start that is merely hard excuses a low return: random actions earn that much less from it too."""
         if (low := played.returns < self.threshold).any():
             chance = self.pool.play(RandomPolicy(self.pool.simulator.schema.actions), seeds[low].repeat(_DRAWS))
-            low[low] = played.returns[low] < chance.returns.reshape(-1, _DRAWS).mean(axis=1) + self.kept
+            low[low] = played.returns[low] < chance.returns.reshape(-1, _DRAWS).min(axis=1) + self.kept
         return np.asarray(low | ((played.capped != self.capped) & (played.returns < self.usual)))
 
     def tried(self, policy: Policy, seeds: Array) -> Array:

@@ -37,18 +37,22 @@ def summary(found: list[Finding], *, examined: bool) -> str:
     return f"The audit has {plural(len(found), 'finding')} about the agent."
 
 
-def remarks(regions: list[Difference], features: list[Reliance]) -> list[str]:
+def remarks(regions: list[Difference], features: list[Reliance], *, sound: bool) -> list[str]:
     """What is no fault by any measure, and may still not be what its maker meant."""
     idle = [
         f"{found.feature} ({percent(found.agent)} of its states)"
         for found in features
         if found.role == "not needed" and (found.agent or 0) > NOTICEABLE
     ]
-    first = next((found for found in regions if not found.fault), None)
+    first = next((found for found in regions if not found.fault and _stands_out(found)), None)
     return [
-        *[f"The agent's action depends on {listed(idle)}, but its return does not."] * bool(idle),
+        *[f"The agent's action depends on {listed(idle)}, but its return does not."] * bool(idle and sound),
         *([f"The agent differs most from the tree where {first.rule}."] if first else []),
     ]
+
+
+def _stands_out(found: Difference) -> bool:
+    return bool(found.effect and found.effect.real) or found.agent_share * found.disagreement > NOTICEABLE / 4
 
 
 def _feature_text(found: Reliance) -> str:

@@ -12,6 +12,7 @@ import numpy as np
 from tuil_core.base.arrays import Array
 from tuil_core.base.dataset import Dataset
 from tuil_core.base.policy import Policy
+from tuil_core.base.schema import Schema
 from tuil_core.experts.expert import Expert
 from tuil_core.explanation.auditing.boxes import Boxes
 from tuil_core.explanation.auditing.records import Effect
@@ -19,10 +20,10 @@ from tuil_core.explanation.auditing.regions import Patched, disputed, sharpened
 from tuil_core.explanation.auditing.survey import Survey
 from tuil_core.explanation.auditing.visits import Visits
 from tuil_core.fitting.cart import Cart
-from tuil_core.tree import Leaf, Tree, TreeFamily
+from tuil_core.tree import Leaf, Test, Tree, TreeFamily
 from tuil_core.tree.region import Region, contains
 
-_COPY_NODES, _BRANCHES, _LEAVES, _FEW_ACTIONS = 41, 6, 2, 6
+_COPY_NODES, _BRANCHES, _LEAVES, _CELLS, _FEW_ACTIONS = 41, 6, 2, 12, 6
 _TESTED, _AS_GOOD = 3, 0.75
 
 
@@ -66,13 +67,17 @@ def _promising(agents: Survey, tree: Tree, visits: Visits) -> Iterator[Suspect]:
     copy = Cart(TreeFamily(tree.schema, _COPY_NODES)).fit(Dataset.unweighted(visits.states, visits.labels))
     for source in (tree, copy.simplified()):
         suspects += _branches(source, visits, episode, returns)
+    suspects += _cells(tree.schema, visits)
+
+    def promise(suspect: Suspect) -> float:
+        return agents.promise(Patched(agents.policy, suspect.other, suspect.region), suspect.region)
+
     distinct = {changed.tobytes(): one for one in suspects if (changed := _changes(one, visits)).any()}.values()
-    promises = [(agents.promise(Patched(agents.policy, one.other, one.region), one.region), one) for one in distinct]
-    for promise, (region, other) in sorted(promises, key=lambda item: -item[0])[:_TESTED]:
-        if promise > 0:
-            hits = contains(region, visits.states) & visits.differ(other)
-            short = Suspect(Boxes(tree.schema, visits.states, hits).polished(region), other)
-            yield short if short.region and _changes(short, visits).any() else Suspect(region, other)
+    for gain, suspect in sorted(((promise(one), one) for one in distinct), key=lambda item: -item[0])[:_TESTED]:
+        if gain > 0:
+            hits = contains(suspect.region, visits.states) & visits.differ(suspect.other)
+            short = suspect._replace(region=Boxes(tree.schema, visits.states, hits).polished(suspect.region))
+            yield short if short.region and promise(short) > _AS_GOOD * gain else suspect
 
 
 def _changes(suspect: Suspect, visits: Visits) -> Array:
@@ -89,7 +94,7 @@ def _branches(source: Tree, visits: Visits, episode: Array, returns: Array) -> I
         here = source.passes(node, leaves)
         stays = np.bincount(episode, here, len(returns)) / lengths
         link = max(_correlation(stays, -returns), _correlation(stays > 0, -returns))
-        return (link if here.any() else -2), -int(here.sum())
+        return (link if here.any() else -2), int(here.sum())
 
     ranked = sorted(range(1, len(source)), key=suspicion, reverse=True)
     for node in ranked[:_BRANCHES]:
@@ -98,7 +103,16 @@ def _branches(source: Tree, visits: Visits, episode: Array, returns: Array) -> I
         yield Suspect(source.region(node), source.with_subtree(parent, source.subtree(sibling)))
     if len(values := source.schema.actions.values) <= _FEW_ACTIONS:
         for node in [node for node in ranked if isinstance(source.nodes[node], Leaf)][:_LEAVES]:
-            yield from (Suspect(source.region(node), Tree(source.schema, (Leaf(value),))) for value in values)
+            yield from (Suspect(source.region(node), source.with_node(node, Leaf(value))) for value in values)
+
+
+def _cells(schema: Schema, visits: Visits) -> Iterator[Suspect]:
+    """On a grid a neighbour's action says little, so the most visited states try every action."""
+    if all(feature.integer for feature in schema.features) and len(schema.actions.values) <= _FEW_ACTIONS:
+        states, counts = np.unique(visits.states, axis=0, return_counts=True)
+        for state in states[np.argsort(-counts, kind="stable")[:_CELLS]].tolist():
+            cell = {Test.on(feature, 0).terms: (value - 1, value) for feature, value in enumerate(state)}
+            yield from (Suspect(cell, Tree(schema, (Leaf(value),))) for value in schema.actions.values)
 
 
 def _correlation(first: Array, second: Array) -> float:

@@ -22,6 +22,7 @@ from tuil_core.tree.text import rule_text
 
 _REGIONS, _SUMS, _MOVED = 5, 6, 3_000
 _ALIKE = 0.75  # how much of a region's disagreements, and of their density, a sharper rule has to keep
+_ONE_ACTION = 0.9  # where so many disagreements have the same action, the rule is for that action
 _SELDOM = 0.2  # the agent's visits for each of the tree's, below which its episodes say little about a region
 
 
@@ -49,7 +50,10 @@ def sharpened(region: Region, other: Tree, visits: Visits, expert: Expert) -> Re
     with suppress(TuilError):
         asked = Visits.saved(moved, ask(expert, moved)[0]) + visits.take(rng.permutation(len(inside))[:_MOVED])
         sums = [terms for terms in region if len(terms) > 1]
-        for box in Boxes(other.schema, asked.states, asked.differ(other), sums).best(1):
+        hits, usual = asked.differ(other), np.median(visits.labels[inside & differs], axis=0)
+        if other.schema.actions.agree(visits.labels[inside & differs], usual).mean() > _ONE_ACTION:
+            hits &= other.schema.actions.agree(asked.labels, usual)
+        for box in Boxes(other.schema, asked.states, hits, sums).best(1):
             within = contains(box, visits.states)
             if within[inside & differs].mean() > _ALIKE and differs[within].mean() > _ALIKE * differs[inside].mean():
                 return box

@@ -41,10 +41,9 @@ class Audit:
     @cached_property
     def sections(self) -> list[sections.Section]:
         """Each of `PARTS` in words, as the command, the app and the page show it."""
+        remarks = findings.remarks(self.regions, self.features, sound=not self.findings)
         return [
-            sections.of_findings(
-                [self.summary, *findings.remarks(self.regions, self.features), *self.notes], self.findings
-            ),
+            sections.of_findings([self.summary, *remarks, *self.notes], self.findings),
             sections.of_leaves(self.leaves),
             sections.of_regions(self.regions, played=self.failures is not None),
             sections.of_features(self.features),
