@@ -35,9 +35,3 @@ def big_tree(nodes):
     labels = rows @ [0.02, 0.1, 1, 0.3] + rng.normal(0, 0.05, len(rows)) > 0
     model = DecisionTreeClassifier(max_leaf_nodes=(nodes + 1) // 2, random_state=0).fit(rows, labels.astype(int))
     return tuil_core.import_tree(model, rows, env="CartPole-v1", expert="qlearning")
-
-
-def write_table(path, rows):
-    values = np.random.default_rng(0).normal(size=(rows, 8))
-    table = np.column_stack([values, values[:, 0] * values[:, 1] > 0])
-    np.savetxt(path, table, ["%.5f"] * 8 + ["%d"], ",", header="a,b,c,d,e,f,g,h,action", comments="")

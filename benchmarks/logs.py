@@ -12,7 +12,6 @@ import gymnasium as gym
 import numpy as np
 import pandas as pd
 from common import header, row, scratch_home, timed
-from large import write_table
 
 import tuil_core
 
@@ -22,6 +21,12 @@ EXPERTS = {
     "MountainCar-v0": lambda state: 2 * int(state[1] > 0 or (state[1] == 0 and state[0] < -0.5)),
 }
 POOR = {"CartPole-v1": lambda state: int(state[2] > 0), "MountainCar-v0": lambda state: 2 * int(state[0] < -0.5)}
+
+
+def write_table(path, rows):
+    values = np.random.default_rng(0).normal(size=(rows, 8))
+    table = np.column_stack([values, values[:, 0] * values[:, 1] > 0])
+    np.savetxt(path, table, ["%.5f"] * 8 + ["%d"], ",", header="a,b,c,d,e,f,g,h,action", comments="")
 
 
 def write_transitions(path, rows):
@@ -35,14 +40,19 @@ def write_transitions(path, rows):
     pd.DataFrame(table | {"done": np.arange(rows) % 200 == 199}).to_csv(path, index=False)
 
 
+def time_training(path):
+    """The whole command's seconds, and its CPU seconds."""
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    command = [sys.executable, "-m", "tuil", "train", "--demos", path]
+    seconds, _ = timed(subprocess.run, command, check=True, capture_output=True)
+    return seconds, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+
+
 def time_tables(folder):
-    header("A million rows", "Seconds", "CPU seconds")
+    header("A million rows of CSV", "Seconds", "CPU seconds")
     for title, write in (("8 features", write_table), ("transitions of 4 features", write_transitions)):
         write(path := folder / "million.csv", ROWS)
-        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-        command = [sys.executable, "-m", "tuil", "train", "--demos", path]
-        seconds, _ = timed(subprocess.run, command, check=True, capture_output=True)
-        row(title, f"{seconds:.1f}", f"{sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before:.1f}")
+        row(title, *(f"{value:.1f}" for value in min(time_training(path) for _ in range(3))))
 
 
 def play(env, policy, rng, first, *, steps=0):

@@ -66,9 +66,6 @@ def training():
             f"`train --algo aggrevate`, {steps:,} steps",
             f"train --env CartPole-v1 --expert pole.onnx --algo aggrevate --max-steps {steps}",
         )
-    for rows in (100_000, 1_000_000):
-        large.write_table("table.csv", rows)
-        report(f"`train --demos`, {rows:,} rows", "train --demos table.csv")
 
 
 def store():

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from driving import answer, debugging, press, screen_text, until
 from helpers import AWKWARD, BALANCER, ENVS, on, planted, walk
+from logbook import pole
 
 import tuil_core
 from tuil.views.inspect import map_lines, node_lines, state_lines, timeline_lines
@@ -164,3 +165,12 @@ def test_each_known_environment_has_a_scene_that_moves_and_views_that_fit(env):
         )
         assert all(line.cell_len <= width for lines in views for line in lines[: height - 5])
         assert len(state_lines(debugger, 48, height)) > len(run.schema.features)
+
+
+async def test_a_tree_from_a_table_is_scored_in_an_environment():
+    run = tuil_core.train(demos=pole())
+    async with debugging(run, size=(120, 40)) as (pilot, _):
+        await press(pilot, "r", "5", "tab")
+        await answer(pilot, "CartPole-v1")
+        await until(pilot, lambda: "over 5 episodes" in screen_text(pilot.app))
+        assert f"return {tuil_core.evaluate(run, 5, env='CartPole-v1').mean:.1f}" in screen_text(pilot.app)
