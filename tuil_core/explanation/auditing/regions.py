@@ -22,7 +22,6 @@ from tuil_core.tree.text import rule_text
 
 _REGIONS, _SUMS, _MOVED = 5, 6, 3_000
 _ALIKE = 0.75  # how much of a region's disagreements, and of their density, a sharper rule has to keep
-_ONE_ACTION = 0.9  # where so many disagreements have the same action, the rule is for that action
 _SELDOM = 0.2  # the agent's visits for each of the tree's, below which its episodes say little about a region
 
 
@@ -45,15 +44,13 @@ def sharpened(region: Region, other: Tree, visits: Visits, expert: Expert) -> Re
     """Features move together in episodes, so a rule may name a bystander. Moving each alone shows which ones count."""
     rng, differs, inside = np.random.default_rng(0), visits.differ(other), contains(region, visits.states)
     moved = rng.choice(visits.states[inside & differs], _MOVED)
-    features = rng.integers(moved.shape[1], size=_MOVED)
-    moved[np.arange(_MOVED), features] = visits.states[rng.integers(len(inside), size=_MOVED), features]
+    donors = rng.choice(np.unique(visits.states, axis=0), _MOVED)
+    picked = np.arange(_MOVED), rng.integers(moved.shape[1], size=_MOVED)
+    moved[picked] = donors[picked]
     with suppress(TuilError):
         asked = Visits.saved(moved, ask(expert, moved)[0]) + visits.take(rng.permutation(len(inside))[:_MOVED])
         sums = [terms for terms in region if len(terms) > 1]
-        hits, usual = asked.differ(other), np.median(visits.labels[inside & differs], axis=0)
-        if other.schema.actions.agree(visits.labels[inside & differs], usual).mean() > _ONE_ACTION:
-            hits &= other.schema.actions.agree(asked.labels, usual)
-        for box in Boxes(other.schema, asked.states, hits, sums).best(1):
+        for box in Boxes(other.schema, asked.states, asked.differ(other), sums).best(1):
             within = contains(box, visits.states)
             if within[inside & differs].mean() > _ALIKE and differs[within].mean() > _ALIKE * differs[inside].mean():
                 return box
