@@ -14,6 +14,8 @@ async def test_a_finding_opens_in_the_agents_own_episode(tmp_path):
         await press(pilot, "A")
         screen = pilot.app.screen
         await until(pilot, lambda: screen.audit and not screen.busy)
+        await press(pilot, "3", "1")
+        assert "The agent acts wrongly" in screen_text(pilot.app)
         await press(pilot, "3")
         assert "agent loses" in screen_text(pilot.app) and "< [/red] ≤" in screen_text(pilot.app)
         await press(pilot, "enter")

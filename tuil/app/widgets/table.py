@@ -1,6 +1,7 @@
 """A table of rows to choose from."""
 
 from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 
 from rich.cells import cell_len
 from rich.text import Text
@@ -20,19 +21,22 @@ class Table(DataTable[Text]):
     def __init__(self, title: str) -> None:
         super().__init__(cursor_type="row", classes="box", cursor_foreground_priority="css")
         self.border_title = title
-        self._filled: list[Sequence[str]] = []
+        self._filled: object = None
 
-    def fill(self, header: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> None:
+    def fill(
+        self, header: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1, widths: Sequence[int] = ()
+    ) -> None:
         """The cursor keeps its index. Columns after the first few are flush right."""
 
         def cells(row: Sequence[str]) -> list[Text]:
             return [Text(cell, justify="left" if index < left else "right") for index, cell in enumerate(row)]
 
-        if (content := [header, *rows]) == self._filled:
+        if ((content := [header, *rows]), widths) == self._filled:
             return
-        self._filled, index = content, self.cursor_row
+        self._filled, index = (content, widths), self.cursor_row
         self.clear(columns=True)
-        self.add_columns(*cells(header))
+        for label, width in zip_longest(cells(header), widths):
+            self.add_column(label, width=width)
         for row in content[1:]:
             self.add_row(*cells(row), height=1 + max(cell.count("\n") for cell in row))
         self.move_cursor(row=index)
@@ -46,4 +50,4 @@ class Table(DataTable[Text]):
         def wrapped(cell: str, room: int) -> str:
             return cell if cell_len(cell) <= room else "\n".join(map(str, Text(cell).wrap(self.app.console, room)))
 
-        self.fill(header, ([*map(wrapped, row, widths)] for row in rows), len(header))
+        self.fill(header, ([*map(wrapped, row, widths)] for row in rows), len(header), widths)

@@ -21,6 +21,7 @@ class Audit:
 
     run: Path
     title: str
+    verdict: str  # how far the tree stands for the agent
     tree: Tree
     leaves: list[LeafFigures]
     regions: list[Difference]
@@ -43,7 +44,7 @@ class Audit:
         """Each of `PARTS` in words, as the command, the app and the page show it."""
         remarks = findings.remarks(self.regions, self.features, sound=not self.findings)
         return [
-            sections.of_findings([self.summary, *remarks, *self.notes], self.findings),
+            sections.of_findings([*filter(None, [self.verdict]), self.summary, *remarks, *self.notes], self.findings),
             sections.of_leaves(self.leaves),
             sections.of_regions(self.regions, played=self.failures is not None),
             sections.of_features(self.features),
@@ -70,6 +71,7 @@ class Audit:
     def to_json(self) -> dict[str, Any]:
         return {
             "run": str(self.run),
+            "verdict": self.verdict,
             "summary": self.summary,
             "findings": list(map(asdict, self.findings)),
             "leaves": list(map(asdict, self.leaves)),

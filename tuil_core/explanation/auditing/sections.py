@@ -1,6 +1,6 @@
 """The parts of an audit as sentences and tables. Each table's last column holds words, and may be long."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from tuil_core.base.names import listed
@@ -125,14 +125,18 @@ def of_failures(failures: Failures | None) -> Section:
     return Section(title, sentences, ("seed", "agent", "tree", "start"), list(map(row, failures.worst)))
 
 
+def _span(values: Sequence[float], show: Callable[[float], str]) -> str:
+    return " to ".join(dict.fromkeys([show(min(values)), show(max(values))]))
+
+
 def of_stability(found: Stability | None) -> Section:
     title = "What stays the same over seeds"
     if found is None:
         return Section(title, ["This is measured on request, by training again from other seeds."])
     sentences = [
-        f"The trees from {plural(len(found.seeds), 'other seed')} have {listed(list(map(str, found.sizes)))} nodes, "
-        f"and agree with this one on {listed(list(map(percent, found.agreements)))} of the states.",
-        "A test comes back if a tree splits its states alike, and a leaf if they get the same action, nine in ten.",
+        f"With {plural(len(found.seeds), 'other seed')}, the trees have {_span(found.sizes, str)} nodes, "
+        f"and agree with this one on {_span(found.agreements, percent)} of the states.",
+        "A part comes back if another tree treats nine in ten of its states alike.",
     ]
     rows = [
         Row(("leaf" if node.leaf else "test", percent(node.share), f"{node.count} of {len(found.seeds)}", node.text))
