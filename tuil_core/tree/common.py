@@ -50,7 +50,7 @@ def _shared(ours: Feature, theirs: Feature) -> Feature:
     words = tuple(word for word in ours.labels if word in theirs.labels)
     if not words or words != tuple(word for word in theirs.labels if word in words):
         raise _unlike(f"The values of {ours.name}", ours.labels, theirs.labels)
-    return replace(ours, labels=words, low=0, high=len(words) - 1)
+    return replace(ours, labels=words, low=0, high=len(words) - 1, worded=True)
 
 
 def _joined(ours: ActionSpace, theirs: ActionSpace) -> tuple[ActionSpace, dict[int, int], dict[int, int]]:
