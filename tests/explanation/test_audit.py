@@ -2,10 +2,12 @@
 
 import numpy as np
 import pytest
-from helpers import AGENTS, FIXTURES, on, plain_schema, planted
+from helpers import AGENTS, FIXTURES, on, plain_schema, planted, simulator_of
 
 import tuil_core
 from tuil_core import Debugger
+from tuil_core.base.progress import drain
+from tuil_core.experts.load import load_expert
 from tuil_core.explanation.auditing.boxes import Boxes
 from tuil_core.explanation.auditing.stability import stability
 from tuil_core.tree import Leaf, Tree
@@ -75,6 +77,18 @@ def test_it_names_the_starts_that_fail():
     assert all(feature.agent is None for feature in found.features) and found.notes
     (debugger := Debugger(run)).load_agent((worst := found.failures.worst[0]).seed)
     assert debugger.episode.total == worst.agent_return < worst.tree_return
+
+
+def test_memory_that_few_starts_show_is_noticed():
+    class Rare:
+        def reset(self):
+            self.first = None
+
+        def __call__(self, observation):
+            self.first = observation[0] if self.first is None else self.first
+            return int(observation[2] + 0.3 * observation[3] > 0 or self.first > 0.045)
+
+    assert drain(load_expert(Rare(), simulator_of("CartPole-v1"))).in_order
 
 
 def test_the_trees_own_mistakes_are_ranked_by_cost_and_are_no_findings():

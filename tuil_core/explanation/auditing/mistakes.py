@@ -25,6 +25,7 @@ from tuil_core.tree.region import Region, contains
 
 _COPY_NODES, _BRANCHES, _LEAVES, _CELLS, _FEW_ACTIONS = 41, 6, 2, 12, 6
 _TESTED, _AS_GOOD = 3, 0.75
+_DENSE = 1 / 3  # the share of a region's states in which the agent has to be wrong, or the rule explains little
 
 
 class Suspect(NamedTuple):
@@ -49,8 +50,10 @@ def mistakes(
             box = sharpened(*suspect, visits, expert)
             again = effect if box == suspect.region else agents.effect(Patched(agents.policy, suspect.other, box), box)
             as_good = again.improves and again.mean > _AS_GOOD * effect.mean - effect.error
-            yield (suspect._replace(region=box), again) if as_good else (suspect, effect)
-            mended = patched
+            named = suspect._replace(region=box) if as_good else suspect
+            if visits.differ(named.other)[contains(named.region, visits.states)].mean() > _DENSE:
+                yield named, again if as_good else effect
+                mended = patched
 
 
 def _merit(suspect: Suspect, effect: Effect) -> float:
