@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from tuil_core.base.schema import Schema
-from tuil_core.tree.nodes import Nodes, node_depths
+from tuil_core.tree.nodes import Nodes, count_terms, node_depths
 from tuil_core.tree.tree import MAX_DEPTH, MAX_NODES
 
 
@@ -15,6 +15,16 @@ class TreeFamily:
     max_depth: int | None = None
     oblique: bool = False
     max_terms: int = 8  # in one weighted sum
+    term_cost: float = 1.0  # of reading one term, beside 1 for a node
+    price: float = 0.0  # what a fit must save, of its loss, for each unit of reading
+
+    @property
+    def summable(self) -> list[bool]:
+        """Which features may stand in a sum. Words have no order to add up."""
+        return [not feature.labels for feature in self.schema.features]
+
+    def reading_cost(self, nodes: Nodes) -> float:
+        return len(nodes) + self.term_cost * count_terms(nodes)
 
     @property
     def deepest(self) -> int:

@@ -68,6 +68,11 @@ Node = Test | Leaf
 Nodes = tuple[Node, ...]
 
 
+def count_terms(nodes: Sequence[Node]) -> int:
+    """Each use of a feature."""
+    return sum(len(node.terms) for node in nodes if isinstance(node, Test))
+
+
 def subtree_ends(nodes: Sequence[Node]) -> list[int]:
     """For each node, the index just past its subtree. A test's children are `i + 1` and `ends[i + 1]`."""
     ends = [0] * len(nodes)
