@@ -22,6 +22,7 @@ from tuil_core.envs.simulator import Simulator
 
 Sharing = Literal["nothing", "generators", "state"]  # what copies of an environment have in common
 _EPISODES, _STEPS, _LONGEST = (3, 25), 300, 2_000
+_VISIBLE, _LATE = 1e-5, 40  # a gap between two states, and a step
 _EPISODE_STATE = {"state", "steps_beyond_terminated", "last_u", "isopen", "render_mode", "_np_random_seed"}
 _STATISTIC = re.compile(r"(^|_)(mean|rms|var|std|scaler|normali[sz]er)(_|$)")
 
@@ -180,6 +181,19 @@ def _same(schema: Schema, first: PlainEpisode, second: PlainEpisode) -> bool:
 
 def follows(simulator: Simulator, seed: int, states: Array, actions: Array, rewards: Any) -> bool:
     """Whether a simulator, given an episode's seed and actions, passes through its states and earns its rewards."""
+    seen, earned = _replayed(simulator, seed, actions)
+    return len(seen) == len(actions) and np.allclose(seen, states, 1e-4, 1e-5) and np.allclose(earned, rewards, 1e-4)
+
+
+def drifts_from(simulator: Simulator, seed: int, states: Array, actions: Array) -> bool:
+    """Whether it leaves an episode only late and gradually, as chaos makes it do from a difference in the last bit."""
+    seen = np.array(_replayed(simulator, seed, actions)[0])
+    gaps = np.abs(seen - states[: len(seen)]).max(axis=1)
+    first = int(np.argmax(gaps > _VISIBLE))
+    return first > _LATE and bool(gaps[first] < 100 * _VISIBLE)
+
+
+def _replayed(simulator: Simulator, seed: int, actions: Array) -> tuple[list[Array], list[Any]]:
     batch, seen, earned = simulator.start(np.array([seed])), list[Array](), list[Any]()
     for step in range(len(actions)):
         seen.append(batch.observe()[0])
@@ -188,4 +202,4 @@ def follows(simulator: Simulator, seed: int, states: Array, actions: Array, rewa
         if terminated[0] or (truncated is not None and truncated[0]):
             break
     batch.keep(np.arange(0))
-    return len(seen) == len(actions) and np.allclose(seen, states, 1e-4, 1e-5) and np.allclose(earned, rewards, 1e-4)
+    return seen, earned

@@ -16,6 +16,7 @@ from tuil_core.envs.horizon import play_whole
 from tuil_core.envs.pool import Pool
 from tuil_core.envs.rollout import Episodes
 from tuil_core.envs.simulator import Simulator
+from tuil_core.envs.trial import drifts_from
 from tuil_core.export import Export
 from tuil_core.tree import Tree
 
@@ -63,17 +64,14 @@ def _confirmed(simulator: Simulator, policy: Policy, seeds: Array, played: Episo
     for number, index in enumerate(dict.fromkeys(extremes + spread)):
         if number >= fewest and steps >= enough:
             break
-        plain = simulator.reference.instance.play(act, int(seeds[index]), simulator.horizon, keep=not number)
-        steps += len(plain)
-        if not number:
-            states = simulator.schema.encode(plain.observations[:-1])
-            chosen = policy.choose(Step(states, np.arange(len(states)), 0))
-            if not np.array_equal(chosen, simulator.schema.actions.batch(plain.actions)):
-                raise WorkError("The Python export of the tree does not act as the tree does.")
+        plain = simulator.reference.instance.play(act, int(seeds[index]), simulator.horizon, keep=True)
+        states, actions = simulator.schema.encode(plain.observations[:-1]), simulator.schema.actions.batch(plain.actions)
+        if not np.array_equal(policy.choose(Step(states, np.arange(len(states)), 0)), actions):
+            raise WorkError("The Python export of the tree does not act as the tree does.")
         if simulator is simulator.reference:
             break
-        if len(plain) != played.lengths[index] or not math.isclose(
-            plain.total, played.returns[index], rel_tol=1e-3, abs_tol=1e-9
-        ):
+        same = len(plain) == played.lengths[index] and math.isclose(plain.total, played.returns[index], rel_tol=1e-3, abs_tol=1e-9)
+        if not (same or (simulator.batched and drifts_from(simulator, plain.seed, states, actions))):
             return False
+        steps += len(plain)
     return True
