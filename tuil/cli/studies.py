@@ -64,7 +64,8 @@ def _say(report: "Report") -> None:
     from tuil_core.study.tables import notes, tables
 
     for found, rows in zip(tables(report), report.tasks.values(), strict=True):
-        say(Text(found.title, "bold underline"), *table(found.header, found.cells), found.conclusion, "")
+        say(Text(found.title, "bold underline"), *map(printable, found.verdicts))
+        say(*table(found.header, found.cells), found.conclusion, "")
         for row in rows if len(rows) <= 8 else ():
             if row.typical_run and len(tree := load_run(row.typical_run).tree) <= 15:
                 say(Text(f"{row.variant}, the median seed:", FAINT), *(Text("  ") + line for line in tree_lines(tree)))

@@ -78,7 +78,7 @@ def frontier(
     json: Json = False,
     **settings: Any,
 ) -> int:
-    """Show return against size, for a run or for a new search."""
+    """Show return and agreement against size, for a run or a new one."""
     from dataclasses import asdict
 
     from tuil.views.charts import frontier_chart
@@ -106,7 +106,7 @@ def frontier(
         rows = [asdict(point) | {"mean_return": point.score and point.score.mean} for point in points]
         say_json({"run": str(found.path), "expert_return": expert, "chosen_nodes": result.nodes, "points": rows})
     else:
-        chart = frontier_chart(points, expert, result.round, min(console().width, 80), 14)
+        chart = frontier_chart(points, expert, result.round, min(console().width, 80), 16)
         say(run_title(found), "", *chart, "", *table(FRONTIER_COLUMNS, map(frontier_cells, points), left=0))
         note(f"Take another size with: tuil frontier {shell_line(found.name)} --pick NODES")
     return 130 * interrupted

@@ -7,9 +7,9 @@ import numpy as np
 from rich.text import Text
 
 from tuil.views.canvas import Canvas
-from tuil.views.style import ACCENT, FAINT, GOOD, WARN, score
+from tuil.views.style import ACCENT, FAINT, GOOD, WARN, percent, score
 from tuil_core.runs import FrontierPoint, Round
-from tuil_core.runs.records import level
+from tuil_core.runs.records import least_agreement, level
 
 
 def return_scale(rounds: Sequence[Round], expert: float | None) -> tuple[float, float]:
@@ -83,20 +83,29 @@ def reward_chart(
 def frontier_chart(
     points: Sequence[FrontierPoint], expert: float | None, chosen: int, columns: int, rows: int
 ) -> list[Text]:
-    """Return, or else agreement, against nodes on a log scale. `chosen` is the round to mark."""
-    values = list(map(level, points))
-    levels = values if expert is None else [*values, expert]
-    pad = 0.06 * (max(levels) - min(levels)) or 1
-    labels, gutter = _axis(min(levels), max(levels), expert)
+    """Return above, and agreement below, against nodes on a log scale. `chosen` is the round to mark."""
     indices = [math.log(point.nodes) for point in points]
-    left, right = indices[0] - 0.15, indices[-1] + 0.15
-    canvas = Canvas(columns - gutter, rows - 2, left, right, min(levels) - pad, max(levels) + pad)
-    _dashes(canvas, left, right, expert)
-    canvas.line(indices, values, ACCENT)
-    for point, index, value in zip(points, indices, values, strict=True):
-        canvas.write(index, value, *(("◆", f"bold {GOOD}") if point.round == chosen else ("●", ACCENT)))
-    sizes = _ticks(canvas, indices, (point.nodes for point in points))
-    key = Text.assemble(
-        " " * gutter, ("nodes →   ", FAINT), ("◆ chosen  ", GOOD), ("┄ expert" * (expert is not None), WARN)
-    )
-    return [*_framed(canvas, labels, gutter), Text.assemble(" " * gutter, sizes), key]
+    panels = {
+        "return": ([point.score.mean for point in points if point.score], expert, score),
+        "agree": ([share for share in map(least_agreement, points) if share is not None], None, percent),
+    }
+    panels = {name: panel for name, panel in panels.items() if len(panel[0]) == len(points)}
+    gutter, lines = 1 + max(6, *(len(score(value)) for value in (expert or 0, *map(level, points)))), list[Text]()
+    canvas = None
+    for name, (values, mark, show) in panels.items():
+        levels = values if mark is None else [*values, mark]
+        pad, height = 0.06 * (max(levels) - min(levels)) or 1, max(2, (rows - 2) // len(panels) - 1)
+        left, right = indices[0] - 0.15, indices[-1] + 0.15
+        canvas = Canvas(columns - gutter, height, left, right, min(levels) - pad, max(levels) + pad)
+        _dashes(canvas, left, right, mark)
+        canvas.line(indices, values, ACCENT)
+        for point, index, value in zip(points, indices, values, strict=True):
+            canvas.write(index, value, *(("◆", f"bold {GOOD}") if point.round == chosen else ("●", ACCENT)))
+        labels = [(value, show(value), FAINT) for value in (min(levels), max(levels))]
+        lines += [
+            Text(name, "bold"),
+            *_framed(canvas, labels + [(mark or 0, show(mark or 0), WARN)] * (mark is not None), gutter),
+        ]
+    if canvas:
+        lines.append(Text("nodes".ljust(gutter), FAINT) + _ticks(canvas, indices, (point.nodes for point in points)))
+    return [*lines, Text.assemble(" " * gutter, ("◆ chosen  ", GOOD), ("┄ expert" * (expert is not None), WARN))]

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from tuil_core.workflows.findings import Check
 
 RUN_COLUMNS = ("name", "environment", "algorithm", "return", "agree", "nodes", "created")
-FRONTIER_COLUMNS = ("nodes", "return", "95% interval", "agree")
+FRONTIER_COLUMNS = ("nodes", "terms", "return", "95% interval", "agree", "on its own states")
 _VERDICTS = {
     "proved": ("✓ proved", GOOD),
     "tested": ("✓ tested", GOOD),
@@ -53,6 +53,8 @@ def run_lines(run: Run) -> list[Text]:
     if (result := run.result) is None:
         return [Text(f"This run is {run.status}, and has no tree yet.")]
     lines = score_lines(result.score) if result.score else []
+    if run.verdict:
+        lines.insert(0, Text(run.verdict, "bold"))
     if run.status != "finished":
         lines.insert(0, Text(f"This run is {run.status}. This is its best tree so far.", WARN))
     if expert := result.expert_score:
@@ -64,10 +66,15 @@ def run_lines(run: Run) -> list[Text]:
         own = "" if result.own_fidelity is None else f", {percent(result.own_fidelity)} on its own"
         where = "the recordings" if run.settings.demos or not expert else "the expert's states"
         lines.append(_field("agreement", percent(result.fidelity), f"on {where}{own}"))
+    if result.costly_disagreement is not None:
+        lines.append(
+            _field("costly", percent(result.costly_disagreement), "of its states, where disagreeing loses return")
+        )
     if result.changed_labels is not None:
         lines.append(_field("labels", f"{result.changed_labels:.1%} changed", "from the expert's, by the costs"))
+    terms = f", {run.terms:,} terms" * (run.terms != result.nodes // 2)
     before = f" ({result.raw_nodes:,} before merging)" * (result.raw_nodes != result.nodes)
-    lines.append(_field("size", f"{plural(result.nodes, 'node')}, depth {result.depth}", before.strip()))
+    lines.append(_field("size", f"{plural(result.nodes, 'node')}{terms}, depth {result.depth}", before.strip()))
     lines.append(_field("cost", f"{result.seconds:.1f} s", f"{result.samples:,} states, {result.env_steps:,} steps"))
     return [*lines, *note_lines(run.notes)]
 
@@ -101,7 +108,7 @@ def run_cells(run: Run) -> list[str]:
 def frontier_cells(point: FrontierPoint) -> list[str]:
     earned = point.score
     shown = (f"{score(earned.mean)} ± {score(earned.std)}", _interval(earned)) if earned else ("–", "–")
-    return [str(point.nodes), *shown, percent(point.fidelity)]
+    return [str(point.nodes), str(point.terms or "–"), *shown, percent(point.fidelity), percent(point.own_fidelity)]
 
 
 def error_lines(error: TuilError) -> list[Text]:

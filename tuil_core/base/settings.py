@@ -13,7 +13,7 @@ from tuil_core.base.usercode import split_reference
 
 BUILT_IN_EXPERT, GENERAL_EXPERT = BUILT_IN_EXPERTS = "qlearning", "qlearning-general"
 NO_FILE = "none"
-DEFAULT_MAX_NODES = 31
+DEFAULT_MAX_NODES, DEFAULT_MAX_TERMS = 31, 8
 
 
 def _setting(default: Any, *declaration: Any, **details: Any) -> Any:
@@ -39,7 +39,15 @@ class Settings:
     )
     max_depth: int | None = _setting(None, "int", "Tree", "Most tests on one path.", "no limit", high=1_000)
     splits: str = _setting(
-        "axis", "choice", "Tree", "One feature a test, or a weighted sum.", choices=("axis", "oblique")
+        None,
+        "choice",
+        "Tree",
+        "One feature a test, weighted sums, or whichever reads best.",
+        "by objective",
+        choices=("auto", "axis", "oblique"),
+    )
+    max_terms: int | None = _setting(
+        None, "int", "Tree", "Most features in one sum.", str(DEFAULT_MAX_TERMS), low=1, high=2_000
     )
     criterion: str = _setting("gini", "choice", "Tree", "CART's split rule.", choices=("gini", "entropy"))
     ccp_alpha: float | str = _setting(
@@ -49,9 +57,9 @@ class Settings:
         None,
         "choice",
         "Tree",
-        "Earn the most return, or agree most with the expert.",
-        "return; fidelity on a log",
-        choices=("return", "fidelity"),
+        "Act like the expert and keep its return, earn the most, or agree the most.",
+        "by algorithm",
+        choices=("both", "return", "fidelity"),
     )
 
     iterations: int = _setting(None, "int", "Training", "Rounds of imitation.", "10", low=1, high=10_000)

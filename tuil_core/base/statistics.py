@@ -61,3 +61,21 @@ def paired_z(returns: Array, rival: Array) -> float:
 def always_earns(returns: Array, level: float) -> bool:
     """Whether every episode has the same return, and that is at least `level`."""
     return bool(level <= returns.min() == returns.max())
+
+
+def mean_gap(first: Array, second: Array) -> float:
+    """The difference of two policies' means, where one has played the other's episodes and maybe more.
+
+    The further episodes count as far as the luck of an episode is not common to both.
+    """
+    if len(first) < len(second):
+        return -mean_gap(second, first)
+    common = first[: len(second)]
+    shared = np.clip(np.mean((common - common.mean()) * second) / (common.var() or 1), 0, 1)
+    return float(first.mean() + shared * (common.mean() - first.mean()) - second.mean())
+
+
+def tolerated_loss(expert: Score, chance: float | None) -> float:
+    """What a tree may lose and still keep the expert's return. `chance` is the return of random actions."""
+    lead = abs(expert.mean if chance is None else expert.mean - chance)
+    return max(min(0.01 * lead, 0.05 * abs(expert.mean)), 0.15 * expert.std)

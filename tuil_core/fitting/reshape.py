@@ -8,23 +8,37 @@ import numpy as np
 from tuil_core.base.arrays import Array
 from tuil_core.base.dataset import Dataset
 from tuil_core.fitting.cart import Cart
-from tuil_core.fitting.tao import refine, total_loss
-from tuil_core.tree import Leaf, Test, Tree, float32_below
+from tuil_core.fitting.tao import priced_loss, refine, total_loss
+from tuil_core.tree import Leaf, Test, Tree, TreeFamily, float32_below
 
 _MOVES, _TRIED = 6, 3
+_LARGEST_RESHAPED = 63
+
+
+def refit(cart: Cart, data: Dataset, last: Tree | None) -> Tree:
+    """The better of CART's tree and the last one, each grown to this size and then refined as a whole."""
+    family, small = cart.family, (cart.family.max_nodes or 0) <= _LARGEST_RESHAPED
+    starts = [cart.fit(data), *([extend(last, data, cart)] if last and small else [])]
+    best = min(
+        (refine(start, data, family, passes=3) for start in starts), key=lambda tree: priced_loss(tree, data, family)
+    )
+    return restructure(best, data, cart) if small else best
 
 
 def extend(tree: Tree, data: Dataset, cart: Cart) -> Tree:
     """Split the costliest leaves, one after another, up to the limits."""
-    stump, actions = cart.of_size(3), tree.schema.actions
     for _ in range(((cart.family.max_nodes or 0) - len(tree)) // 2):
-        leaves = tree.apply(data.observations)
-        losses = np.bincount(leaves, data.losses(tree.act(data.observations), actions), len(tree))
-        losses[np.array(tree.depths) >= cart.family.deepest] = 0
-        if not losses.any():
+        if not (losses := leaf_losses(tree, data, cart.family)).any():
             break
-        tree = tree.with_subtree(worst := int(losses.argmax()), stump.fit(data.take(leaves == worst)).nodes)
+        here = data.take(tree.apply(data.observations) == (worst := int(losses.argmax())))
+        tree = tree.with_subtree(worst, cart.of_size(3).fit(here).nodes)
     return tree
+
+
+def leaf_losses(tree: Tree, data: Dataset, family: TreeFamily) -> Array:
+    """For each node, what the rows that end there lose, or 0 where it may not be split."""
+    losses = data.losses(tree.act(data.observations), tree.schema.actions)
+    return np.bincount(tree.apply(data.observations), losses, len(tree)) * (np.array(tree.depths) < family.deepest)
 
 
 def restructure(tree: Tree, data: Dataset, cart: Cart) -> Tree:
@@ -34,7 +48,7 @@ def restructure(tree: Tree, data: Dataset, cart: Cart) -> Tree:
     data, loss = data.with_costs(tree.schema.actions), total_loss(tree, data)
     order = np.argsort(data.observations.T, axis=1)
     for _ in range(_MOVES):
-        grown = [new for _, new in sorted(_insertions(tree, data, order), key=lambda item: -item[0])[:_TRIED]]
+        grown = best_insertions(tree, data, _TRIED, order)
         trimmed = (new if len(new) <= (cart.family.max_nodes or 0) else _without_weakest(new, data) for new in grown)
         legal = [new for new in trimmed if cart.family.admits(new.nodes) and new != tree]
         best = min(legal, key=lambda new: total_loss(new, data), default=tree)
@@ -45,8 +59,14 @@ def restructure(tree: Tree, data: Dataset, cart: Cart) -> Tree:
     return tree
 
 
+def best_insertions(tree: Tree, data: Dataset, count: int, order: Array | None = None) -> list[Tree]:
+    """The trees that save most by one new test above a node. `order` sorts the rows by each feature."""
+    order = np.argsort(data.observations.T, axis=1) if order is None else order
+    return [new for _, new in sorted(_insertions(tree, data, order), key=lambda item: -item[0])[:count]]
+
+
 def _insertions(tree: Tree, data: Dataset, order: Array) -> Iterator[tuple[float, Tree]]:
-    """For each node, the most that one new test and leaf above it can save. `order` sorts the rows by each feature."""
+    """For each node, the most that one new test and leaf above it can save."""
     assert data.costs is not None
     schema, leaves = tree.schema, tree.apply(data.observations)
     savings = np.ascontiguousarray((data.losses(tree.act(data.observations), schema.actions)[:, None] - data.costs).T)

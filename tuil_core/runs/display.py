@@ -21,5 +21,11 @@ def run_html(run: "Run") -> str:
     ]
     if result.fidelity is not None:
         rows.append(("agreement" if run.settings.env else "accuracy", f"{result.fidelity:.1%}"))
-    rows.append(("size", f"{result.nodes:,} nodes, depth {result.depth}"))
-    return panel(title, table(rows), *(paragraph(note, "note") for note in run.notes), tree_html(run.tree))
+    rows.append(("size", f"{result.nodes:,} nodes, {run.terms:,} terms, depth {result.depth}"))
+    return panel(
+        title,
+        paragraph(run.verdict),
+        table(rows),
+        *(paragraph(note, "note") for note in run.notes),
+        tree_html(run.tree),
+    )

@@ -31,6 +31,7 @@ class Round:
     env_steps: int
     seconds: Finite
     changed_labels: Finite | None = None
+    own_fidelity: Finite | None = None
 
     @cached_property
     def score(self) -> Score | None:
@@ -65,6 +66,8 @@ class FrontierPoint:
     nodes: int
     score: Score | None
     fidelity: Finite | None
+    own_fidelity: Finite | None = None
+    terms: int | None = None
 
 
 @dataclass(frozen=True)
@@ -74,6 +77,7 @@ class Result:
     `fidelity` is its agreement with the expert on the expert's own test states, or with the recordings.
     `own_fidelity` is its agreement with the expert on the states that the tree itself reaches.
     `changed_labels` is the share of its round's measured states that the costs labelled otherwise than the expert.
+    `costly_disagreement` is the share of the tree's states in which it disagrees, and that loses return.
     """
 
     round: int
@@ -90,6 +94,9 @@ class Result:
     own_fidelity: Finite | None = None
     frontier: tuple[FrontierPoint, ...] = ()
     changed_labels: Finite | None = None
+    terms: int | None = None
+    costly_disagreement: Finite | None = None
+    random_return: Finite | None = None
 
     @staticmethod
     def flatten(result: "Result | None") -> dict[str, Any]:
@@ -102,6 +109,11 @@ class Result:
             "expert_std": expert and expert.std,
             "expert_episodes": expert and expert.episodes,
         }
+
+
+def least_agreement(item: Result | FrontierPoint | Round) -> float | None:
+    """The lower of the agreements on the expert's states and on the tree's."""
+    return min((share for share in (item.fidelity, item.own_fidelity) if share is not None), default=None)
 
 
 def level(item: Round | FrontierPoint) -> float:

@@ -19,9 +19,11 @@ from tuil_core.base.errors import InputError, printable
 from tuil_core.base.schema import Schema
 from tuil_core.base.settings import Settings, names_code
 from tuil_core.runs.folder import EPISODES, FORMAT, HEAD, ROUNDS, SAMPLE, delete_run, is_locked, origin_of, round_file
+from tuil_core.runs.headline import headline
 from tuil_core.runs.receipts import receipt_of, write_receipt
 from tuil_core.runs.records import EnvRecord, Episode, FrontierPoint, Result, Round, episodes_from_arrays
 from tuil_core.tree import Tree
+from tuil_core.tree.nodes import count_terms
 from tuil_core.tree.space import StateSpace
 from tuil_core.tree.stats import NodeStats, node_stats
 
@@ -78,6 +80,19 @@ class Run:
     def expert_return(self) -> float | None:
         return self.result.expert_score.mean if self.result and self.result.expert_score else None
 
+    @property
+    def verdict(self) -> str:
+        """In a sentence, whether the tree keeps the agent's return and acts like it. Empty until it is tested."""
+        both = self.settings.objective == "both" and not self.parent
+        return headline(self.result, wanted_both=both) if self.result else ""
+
+    @property
+    def terms(self) -> int | None:
+        """Each use of a feature in the tree."""
+        if self.result is None:
+            return None
+        return count_terms(self.tree.nodes) if self.result.terms is None else self.result.terms
+
     @cached_property
     def schema(self) -> Schema:
         with self._reading(HEAD):
@@ -128,7 +143,8 @@ class Run:
         """The best tree of each size that `auto` tested. Any other run has only its own."""
         _, result = self.tree, self.result
         assert result is not None
-        return result.frontier or (FrontierPoint(result.round, result.nodes, result.score, result.fidelity),)
+        own = FrontierPoint(result.round, result.nodes, result.score, result.fidelity, result.own_fidelity, self.terms)
+        return result.frontier or (own,)
 
     def tree_of(self, number: int) -> Tree:
         """The tree of one round."""
@@ -165,7 +181,9 @@ class Run:
             "seed": self.settings.seed,
             "parent": self.parent,
             "notes": self.notes,
+            "verdict": self.verdict,
             **Result.flatten(self.result),
+            "terms": self.terms,
         }
 
     def rename(self, name: str) -> "Run":

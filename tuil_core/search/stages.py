@@ -43,7 +43,11 @@ class _Stage:
         if evaluator.exhausted and self.polishing:
             evaluator.allow(share := self.allowance.share(self.polishing))
             episodes = np.clip(evaluator.episodes(share) / (len(trees) * POPULATION * _TUNINGS), 4, 200)
-            trees += polish(evaluator, trees, self.states, int(episodes), self.step, self.family.oblique)
+
+            def earned(tried: list[Nodes]) -> Array:
+                return np.asarray(evaluator.returns(tried, int(episodes), hasty=True).mean(axis=1))
+
+            trees += polish(evaluator, trees, self.states, earned, self.step, self.family)
         return trees
 
 

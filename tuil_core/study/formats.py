@@ -23,7 +23,8 @@ def to_markdown(report: Results) -> str:
     for table in tables(report):
         header, *rows = (f"| {' | '.join(map(text, cells))} |" for cells in (table.header, *table.cells))
         rule = "|---|" + "--:|" * (len(table.header) - 1)
-        lines += [f"## {text(table.title)}", "", header, rule, *rows, "", text(table.conclusion), ""]
+        verdicts = [f"- {text(verdict)}" for verdict in table.verdicts]
+        lines += [f"## {text(table.title)}", "", *verdicts, "", header, rule, *rows, "", text(table.conclusion), ""]
     return "\n".join([*lines, "\n\n".join(map(text, notes(report))), ""])
 
 
@@ -42,6 +43,7 @@ def to_latex(report: Results) -> str:
             r"\midrule",
         ]
         lines += [*map(row, table.cells), r"\bottomrule", r"\end{tabular}", r"\end{table}", ""]
+        lines += [f"{verdict.translate(_LATEX)}\n" for verdict in table.verdicts]
     return "\n".join([*lines, *(f"% {' '.join(note.split())}" for note in notes(report)), ""])
 
 

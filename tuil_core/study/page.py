@@ -29,7 +29,8 @@ def to_panel(report: Results) -> str:
     """The page's body, which a notebook shows too."""
     parts = [heading(report.title, 1), *(paragraph(note, "note") for note in notes(report))]
     for found, rows in zip(tables(report), report.tasks.values(), strict=True):
-        parts += [heading(found.title, 2), table(found.cells, found.header), paragraph(found.conclusion)]
+        parts += [heading(found.title, 2), *map(paragraph, found.verdicts)]
+        parts += [table(found.cells, found.header), paragraph(found.conclusion)]
         done = [row for row in rows if row.runs]
         best = sorted(done, key=lambda row: -(row.mean(row.measure) or 0))[:_MOST_DRAWN]
         if drawn := [row for row in done if row in best]:

@@ -15,8 +15,8 @@ _RESAMPLES = 4_000
 
 
 _KEPT = (
-    *("run", "mean_return", "std_return", "nodes", "raw_nodes", "fidelity", "expert_return", "expert_std"),
-    *("expert_queries", "env_steps", "seconds"),
+    *("run", "mean_return", "std_return", "nodes", "raw_nodes", "fidelity", "own_fidelity"),
+    *("expert_return", "expert_std", "expert_queries", "env_steps", "seconds"),
 )
 
 
@@ -68,8 +68,16 @@ class Row:
     @property
     def typical_run(self) -> str | None:
         """The folder of the median seed's run."""
+        return self._typical("run")
+
+    @property
+    def verdict(self) -> str | None:
+        """That of the median seed's run."""
+        return self._typical("verdict")
+
+    def _typical(self, name: str) -> str | None:
         ranked = sorted(sorted(self.runs), key=lambda seed: self.runs[seed][self.measure] or 0)
-        return self.runs[ranked[len(ranked) // 2]]["run"] if ranked else None
+        return self.runs[ranked[len(ranked) // 2]][name] if ranked else None
 
     def beats(self, other: "Row") -> bool:
         """By a paired t-test over common seeds, at 5%. A bootstrap of so few seeds would be too eager."""
@@ -82,7 +90,12 @@ class Row:
         low, high = self.interval or (None, None)
         figures = {name: (self.median if "nodes" in name else self.mean)(name) for name in _KEPT[1:]}
         head = {"task": self.task, "variant": self.variant, "seeds": len(self.runs), "mean_return": None}
-        return head | {"interval_low": low, "interval_high": high} | figures | {"run": self.typical_run}
+        return (
+            head
+            | {"interval_low": low, "interval_high": high}
+            | figures
+            | {"run": self.typical_run, "verdict": self.verdict}
+        )
 
 
 class Results:
@@ -100,7 +113,7 @@ class Results:
             self.failures.append(outcome)
             return
         row = self._rows[outcome.task, outcome.variant]
-        row.runs[outcome.seed] = {name: outcome.figures[name] for name in _KEPT}
+        row.runs[outcome.seed] = {name: outcome.figures.get(name) for name in (*_KEPT, "verdict")}
         vars(row).pop("interval", None)
 
     @property

@@ -7,7 +7,8 @@ from tuil_core.study.results import Results, Row
 
 METHOD = (
     "Return is the mean over seeds, ± the mean SD over test episodes. The interval is a 95% bootstrap across seeds. "
-    "Nodes are the median. Agreement is with the expert, on its own states. "
+    "Nodes are the median, and a verdict is that of the median seed's run. "
+    "Agreement is with the expert, on its own states. "
     "Queries and steps are those of training and validating one run."
 )
 
@@ -18,6 +19,7 @@ class Table:
     header: list[str]
     cells: list[list[str]]
     conclusion: str
+    verdicts: list[str]  # on each row's median run
 
 
 def header(report: Results) -> list[str]:
@@ -34,7 +36,8 @@ def tables(report: Results) -> list[Table]:
             expert = ["expert", spread(taught.mean("expert_return"), taught.mean("expert_std")), "", ""]
             theirs = spread(*paper.EXPERTS[paper.environment(task)]) if report.with_paper else ""
             cells.append([*expert, theirs, *[""] * (len(names) - 5)])
-        result.append(Table(task, names, cells, report.conclusion(task)))
+        verdicts = [f"{row.variant}: {row.verdict}" for row in rows if row.verdict]
+        result.append(Table(task, names, cells, report.conclusion(task), verdicts))
     return result
 
 

@@ -10,19 +10,24 @@ import numpy as np
 
 from tuil_core.algorithms.common import Candidate, Problem
 from tuil_core.algorithms.common.baseline import measure_expert
-from tuil_core.algorithms.common.validation import agreement
+from tuil_core.algorithms.common.validation import agreement, own_agreement
 from tuil_core.base.dataset import Dataset
 from tuil_core.base.statistics import Score
 from tuil_core.envs.making import module_folder
 from tuil_core.envs.pool import Pool
+from tuil_core.envs.rollout import Episodes
+from tuil_core.explanation.disagreement import costly_share
 from tuil_core.explanation.playing import RANKS, episode_of, ranked_seeds
 from tuil_core.runs import EnvRecord, Episode, FrontierPoint, Result, Round, Run
 from tuil_core.runs.writer import RunWriter, new_run
 from tuil_core.tree import Tree
+from tuil_core.tree.nodes import count_terms
 from tuil_core.workflows.confirm import play_confirmed
 from tuil_core.workflows.inputs import Inputs
 
-_COMPARED_EPISODES, _COMPARED_STATES, _ROWS_KEPT = 50, 5_000, 10_000
+_COMPARED_EPISODES = {True: 400, False: 50}  # by whether the simulator is one of tuil's own
+_FEW_EPISODES = 25  # for the frontier's other trees, where episodes are dear
+_COMPARED_STATES, _ROWS_KEPT = 5_000, 10_000
 
 
 class Assembly:
@@ -37,10 +42,11 @@ class Assembly:
 
     def add(self, candidate: Candidate, tree: Tree) -> Round:
         """`tree` is the candidate's own, as it is to be kept."""
-        problem, self.latest = self.problem, candidate
-        returns, fidelity = problem.validator.returns(tree), problem.validator.agreement(tree)
+        problem, validator, self.latest = self.problem, self.problem.validator, candidate
+        returns, fidelity = validator.so_far(tree)[: len(validator.seeds)], validator.agreement(tree)
         costs = candidate.samples, self.inputs.usage()[0], problem.seconds, candidate.changed_labels
-        round_ = Round(len(self.rounds) + 1, candidate.stage, tree, len(candidate.grown), returns, fidelity, *costs)
+        number, own = len(self.rounds) + 1, validator.own_agreement(tree)
+        round_ = Round(number, candidate.stage, tree, len(candidate.grown), returns, fidelity, *costs, own_fidelity=own)
         self.writer.save_round(round_)
         self.leader = max(self.leader, round_, key=problem.objective.preference) if self.rounds else round_
         self.rounds.append(round_)
@@ -54,20 +60,22 @@ class Assembly:
     def finish(self, best: Round, status: str, *, frontier: bool = False) -> None:
         """Test the chosen tree and, for a frontier, the best of every other size."""
         self.writer.save_sample(self.latest.data)
-        result, pool = self._result(best), self.inputs.pool  # its counts leave out the test
-        score, own_fidelity, episodes = self._test(pool, best.tree) if pool else (None, None, [self._rows(best.tree)])
+        result, pool, expert = self._result(best), self.inputs.pool, self.inputs.expert  # it counts no test
+        chosen, episodes = self._test(pool, best) if pool else (self._point(best), [self._rows(best.tree)])
         self.writer.save_episodes(episodes)
-        result = replace(result, expert_score=self.problem.baseline.score)
-        others = sorted(self.finalists or self.rounds, key=self.problem.objective.preference) if frontier else []
-        points = {len(best.tree): self._point(best, score)}
-        for round_ in reversed(others):
-            if pool and len(round_.tree) not in points:
-                played = pool.play(round_.tree, self.problem.seeds.test)
-                points[len(round_.tree)] = self._point(round_, Score.of(played.returns, played.capped))
-        result = replace(result, score=score, fidelity=points[len(best.tree)].fidelity, own_fidelity=own_fidelity)
-        result = replace(result, frontier=tuple(map(points.__getitem__, sorted(points))), seconds=self.problem.seconds)
+        points = {chosen.nodes: chosen}
+        if pool and frontier:
+            seeds = self.problem.seeds.test[: None if pool.simulator.batched else _FEW_EPISODES]
+            for round_ in sorted(self.finalists or self.rounds, key=self.problem.objective.preference, reverse=True):
+                if len(round_.tree) not in points:
+                    points[len(round_.tree)] = self._point(round_, pool.play(round_.tree, seeds, _FEW_EPISODES))
+        if pool and expert and status == "finished" and self.inputs.settings.objective == "both":
+            costly = costly_share(pool, expert, best.tree, self.problem.seeds.seed)
+            result = replace(result, costly_disagreement=costly and min(costly, 1 - (chosen.own_fidelity or 0)))
+        figures = {name: getattr(chosen, name) for name in ("score", "fidelity", "own_fidelity")}
+        result = replace(result, **figures, expert_score=self.problem.baseline.score, seconds=self.problem.seconds)
         self._save_findings()
-        self.writer.save_result(best.tree, result, status)
+        self.writer.save_result(best.tree, replace(result, frontier=tuple(points[n] for n in sorted(points))), status)
 
     def _save_findings(self) -> None:
         schema, record = self.inputs.schema, None
@@ -80,28 +88,37 @@ class Assembly:
     def _result(self, round_: Round) -> Result:
         shape = round_.number, len(round_.tree), round_.raw_nodes, round_.tree.depth
         costs = self.latest.samples, *self.inputs.usage(), self.problem.seconds
-        return Result(*shape, *costs, expert_score=self.problem.baseline.score, changed_labels=round_.changed_labels)
-
-    def _point(self, round_: Round, score: Score | None) -> FrontierPoint:
-        return FrontierPoint(
-            round_.number, len(round_.tree), score, agreement(round_.tree, self.problem.baseline.test_rows)
+        baseline = self.problem.baseline
+        return Result(
+            *shape,
+            *costs,
+            expert_score=baseline.score,
+            changed_labels=round_.changed_labels,
+            terms=count_terms(round_.tree.nodes),
+            random_return=baseline.chance,
         )
 
-    def _test(self, pool: Pool, tree: Tree) -> tuple[Score, float | None, list[Episode]]:
-        """The return, the agreement on the tree's own states, and the episodes that can be stepped through later."""
-        expert, seeds, own_fidelity = self.inputs.expert, self.problem.seeds, None
+    def _point(self, round_: Round, played: Episodes | None = None, first: int = 0) -> FrontierPoint:
+        """A tree's figures, from the episodes that it has played, less the `first` few."""
+        tree, expert, score, own = round_.tree, self.inputs.expert, None, None
+        if played:
+            score = Score.of(played.returns[first:], played.capped[first:])
+            tested = played.steps.take(played.steps.episode >= first)
+            own = own_agreement(expert, tested, _COMPARED_STATES) if expert else None
+        theirs = agreement(tree, self.problem.baseline.test_rows)
+        return FrontierPoint(round_.number, len(tree), score, theirs, own, count_terms(tree.nodes))
+
+    def _test(self, pool: Pool, round_: Round) -> tuple[FrontierPoint, list[Episode]]:
+        """Its figures, and the episodes that can be stepped through later."""
+        tree, expert, seeds = round_.tree, self.inputs.expert, self.problem.seeds
         shown = ranked_seeds(seeds.validation, self.problem.validator.returns(tree))
         before = pool.simulator, pool.simulator.horizon
-        played = play_confirmed(pool, tree, np.concatenate([shown, seeds.test]), len(shown) + _COMPARED_EPISODES)
+        traced = len(shown) + _COMPARED_EPISODES[pool.simulator.batched]
+        played = play_confirmed(pool, tree, np.concatenate([shown, seeds.test]), traced)
         if expert and before != (pool.simulator, pool.simulator.horizon):
             self.problem = replace(self.problem, baseline=measure_expert(pool, expert, seeds))
         episodes = [episode_of(played, index, RANKS[index], seed, expert) for index, seed in enumerate(shown)]
-        if expert:
-            tested = np.flatnonzero(played.steps.episode >= len(shown))
-            steps = played.steps.take(np.random.default_rng(0).permutation(tested)[:_COMPARED_STATES])
-            labels = expert.label(steps)[0]
-            own_fidelity = agreement(tree, Dataset.unweighted(steps.observations, labels))
-        return Score.of(played.returns[len(shown) :], played.capped[len(shown) :]), own_fidelity, episodes
+        return self._point(round_, played, len(shown)), episodes
 
     def _rows(self, tree: Tree) -> Episode:
         """Without an environment, the rows that can be stepped through."""

@@ -28,11 +28,13 @@ def _leads(expert: Score, chance: Score, standard_errors: float) -> bool:
     return expert.mean - chance.mean > standard_errors * math.hypot(expert.standard_error, chance.standard_error)
 
 
-def note_if_no_better(pool: Pool, name: str, expert: Score, chance: Score | None = None) -> None:
-    if chance is None and (first := random_score(pool, _EPISODES[0])) and not _leads(expert, first, _SURE):
+def compare_with_chance(pool: Pool, name: str, expert: Score, chance: Score | None = None) -> float | None:
+    """Gives the return of random actions, and notes an expert that does no better."""
+    if chance is None and (chance := random_score(pool, _EPISODES[0])) and not _leads(expert, chance, _SURE):
         chance = random_score(pool, _EPISODES[1])
     if chance and not _leads(expert, chance, CLEARLY_WORSE):
         pool.simulator.note(
             f"The expert {name} does no better than random actions: {expert.mean:.4g} against {chance.mean:.4g}. "
             "It may have been trained with other wrappers, or on other observations."
         )
+    return chance.mean if chance else None

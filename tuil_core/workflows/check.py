@@ -24,7 +24,7 @@ from tuil_core.envs.rollout import play
 from tuil_core.envs.simulator import STEP_CAP, Simulator
 from tuil_core.experts.expert import Expert
 from tuil_core.experts.load import load_expert
-from tuil_core.workflows.chance import note_if_no_better
+from tuil_core.workflows.chance import compare_with_chance
 from tuil_core.workflows.findings import Check
 from tuil_core.workflows.inputs import reading_of, simulator_of
 
@@ -61,7 +61,7 @@ def _measure(pool: Pool, expert: Expert | None, seed: int) -> Check:
     speed = randomly.lengths.sum() / (time.perf_counter() - started)
     scores = [Score.of(played.returns, played.capped) for played in (led, randomly)]
     if expert:
-        note_if_no_better(pool, expert.name, *scores)
+        compare_with_chance(pool, expert.name, *scores)
     return Check(
         simulator.name,
         simulator.schema_as_seen(),

@@ -36,7 +36,10 @@ def resolve(settings: Settings) -> Settings:
     _check_inputs(settings, algorithm)
     _check_applies(settings, algorithm)
     defaults: dict[str, Any] = {"algo": algorithm.name, **_DEFAULTS}
-    defaults["objective"] = "fidelity" if settings.demos and not algorithm.needs_env else "return"
+    from_log = settings.demos and not algorithm.needs_env
+    defaults["objective"] = "both" if algorithm.searches else "fidelity" if from_log else "return"
+    sums = (settings.objective or defaults["objective"]) == "both" or settings.max_terms
+    defaults["splits"] = "auto" if sums else "axis"
     if settings.preset:
         defaults |= _paper(settings, algorithm.name)
     elif not algorithm.searches and settings.max_depth is None and not settings.ccp_alpha:
@@ -69,6 +72,9 @@ def _check_inputs(settings: Settings, algorithm: Algorithm) -> None:
         raise InputError(f"{algorithm.name} needs an environment.", "Give --env, or use --algo bc.", "algo")
     if settings.demos and not algorithm.takes_demos:
         raise InputError(f"{algorithm.name} needs an expert to ask.", "With --demos, use --algo bc or gail.", "algo")
+    if settings.demos and settings.objective == "both" and not settings.query_expert:
+        message = "--objective both needs an expert, whose return and actions it keeps."
+        raise InputError(message, "With --demos, use --objective fidelity or return.", "objective")
     if settings.demos and settings.expert is not None and not settings.query_expert:
         raise InputError("Both an expert and recordings were given.", "Leave one of them out.", "expert")
 

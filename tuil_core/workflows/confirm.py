@@ -65,12 +65,17 @@ def _confirmed(simulator: Simulator, policy: Policy, seeds: Array, played: Episo
         if number >= fewest and steps >= enough:
             break
         plain = simulator.reference.instance.play(act, int(seeds[index]), simulator.horizon, keep=True)
-        states, actions = simulator.schema.encode(plain.observations[:-1]), simulator.schema.actions.batch(plain.actions)
+        states, actions = (
+            simulator.schema.encode(plain.observations[:-1]),
+            simulator.schema.actions.batch(plain.actions),
+        )
         if not np.array_equal(policy.choose(Step(states, np.arange(len(states)), 0)), actions):
             raise WorkError("The Python export of the tree does not act as the tree does.")
         if simulator is simulator.reference:
             break
-        same = len(plain) == played.lengths[index] and math.isclose(plain.total, played.returns[index], rel_tol=1e-3, abs_tol=1e-9)
+        same = len(plain) == played.lengths[index] and math.isclose(
+            plain.total, played.returns[index], rel_tol=1e-3, abs_tol=1e-9
+        )
         if not (same or (simulator.batched and drifts_from(simulator, plain.seed, states, actions))):
             return False
         steps += len(plain)

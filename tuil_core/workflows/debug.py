@@ -12,7 +12,7 @@ from tuil_core.algorithms.common.validation import Validator
 from tuil_core.base.arrays import Array
 from tuil_core.base.dataset import Dataset
 from tuil_core.base.errors import InputError, TuilError, suggest
-from tuil_core.base.seeds import check_seed, validation_seeds
+from tuil_core.base.seeds import Seeds, check_seed, validation_seeds
 from tuil_core.envs.horizon import play_whole
 from tuil_core.envs.pool import Pool
 from tuil_core.explanation import editing
@@ -60,7 +60,7 @@ class Debugger(Stepping):
     @cached_property
     def validator(self) -> Validator:
         settings = self.run.settings
-        return Validator(self.inputs.pool, validation_seeds(settings.seed, settings.validation_episodes), self.sample)
+        return Validator(self.inputs.pool, Seeds(settings.seed, settings.validation_episodes, 0), self.sample)
 
     @property
     def _pool(self) -> Pool:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tuil_core.algorithms.common import Problem
 from tuil_core.algorithms.common.baseline import Baseline, measure_expert
+from tuil_core.algorithms.common.faithfulness import PRICE, Both
 from tuil_core.algorithms.common.objective import Agreement, Objective, Return
 from tuil_core.algorithms.common.sampling import BRIEF, Sampler
 from tuil_core.algorithms.common.validation import Validator
@@ -15,7 +16,7 @@ from tuil_core.base.errors import InputError
 from tuil_core.base.progress import Progress
 from tuil_core.base.schema import Schema
 from tuil_core.base.seeds import Seeds, validation_seeds
-from tuil_core.base.settings import Settings
+from tuil_core.base.settings import DEFAULT_MAX_TERMS, Settings
 from tuil_core.base.statistics import CLEARLY_WORSE, HARDLY_WORSE
 from tuil_core.demos.recordings import Recordings, by_weight
 from tuil_core.envs.load import load_simulator
@@ -24,10 +25,11 @@ from tuil_core.envs.simulator import Simulator
 from tuil_core.experts.expert import Expert
 from tuil_core.experts.load import Reading, load_expert
 from tuil_core.tree import TreeFamily
-from tuil_core.workflows.chance import note_if_no_better
+from tuil_core.workflows.chance import compare_with_chance
 from tuil_core.workflows.configure import algorithm_of
 
 MAX_NUMBERS = 500_000_000
+_CHEAP_TERM = 0.25  # what a term costs to read, for a user who asks for sums
 _MANY_TESTS, _FEW_TESTS = 1_000, 100  # few only where episodes are slow and long
 
 
@@ -117,19 +119,31 @@ def pose_problem(inputs: Inputs, labelled: Dataset | None = None) -> Problem:
             demos, validation = recordings.data, (test := by_weight(recordings.data))
         baseline = replace(baseline, validation_rows=validation, test_rows=test)
     if pool and expert and baseline.score:
-        note_if_no_better(pool, expert.name, baseline.score)
+        baseline = replace(baseline, chance=compare_with_chance(pool, expert.name, baseline.score))
     if pool:
         pool.forget_usage()  # scoring the expert is no cost of learning
-    validator = Validator(pool, seeds.validation, baseline.validation_rows)
+    validator = Validator(pool, seeds, baseline.validation_rows, None if settings.objective == "return" else expert)
     sampler = Sampler(pool, expert, seeds.rng, validator, baseline.episode_length) if pool else None
-    family = TreeFamily(inputs.schema, settings.max_nodes, settings.max_depth, settings.splits == "oblique")
-    objective = _objective(settings, validator, sampler)
+    family = _family(settings, inputs.schema)
+    objective = _objective(settings, family, baseline, validator, sampler)
     return Problem(family, objective, seeds, demos, baseline, sampler, started, recordings)
 
 
-def _objective(settings: Settings, validator: Validator, sampler: Sampler | None) -> Objective:
+def _family(settings: Settings, schema: Schema) -> TreeFamily:
+    sums = settings.splits in ("auto", "oblique") and settings.max_terms != 1
+    family = TreeFamily(schema, settings.max_nodes, settings.max_depth, sums, settings.max_terms or DEFAULT_MAX_TERMS)
+    if settings.objective == "both" and algorithm_of(settings).searches:
+        family = replace(family, price=PRICE)
+    return replace(family, term_cost=_CHEAP_TERM) if settings.splits == "oblique" else family
+
+
+def _objective(
+    settings: Settings, family: TreeFamily, baseline: Baseline, validator: Validator, sampler: Sampler | None
+) -> Objective:
     if sampler is None or settings.objective == "fidelity":
         return Agreement(validator)
+    if settings.objective == "both" and sampler.expert:
+        return Both(validator, sampler, family, baseline.chance)
     tolerance = HARDLY_WORSE if settings.max_nodes else CLEARLY_WORSE
     return Return(validator, sampler, settings.seed, tolerance if algorithm_of(settings).searches else None)
 

@@ -166,5 +166,6 @@ def _notes(report: Report) -> list[Text]:
         expert = f" The expert earns {score(means[0])}." if means else ""
         conclusion = report.conclusion(task) if report.done == report.planned else ""
         lines.append(Text.assemble((task, "bold"), f".{expert} {conclusion}"))
+        lines += [Text(printable(f"{row.variant}: {row.verdict}")) for row in rows if row.verdict]
     said = [Text(printable(note), WARN if note.startswith("Failed") else FAINT) for note in notes(report)]
     return lines + sorted(said, key=lambda line: line.style == FAINT)

@@ -1,4 +1,4 @@
-"""Return against size. Picking a point opens that tree."""
+"""Return and agreement against size. Picking a point opens that tree."""
 
 from collections.abc import Callable
 
@@ -24,7 +24,11 @@ class FrontierScreen(Page):
     def __init__(self, run: Run, open_round: Callable[[int], None]) -> None:
         super().__init__()
         self.run, self.open_round, self.points = run, open_round, run.frontier
-        self.chart, self.viewer, self.table = Pane("Test return against size"), TreeView(), Table("Enter opens a tree")
+        self.chart, self.viewer, self.table = (
+            Pane("Return and agreement against size"),
+            TreeView(),
+            Table("Enter opens a tree"),
+        )
 
     def compose(self) -> ComposeResult:
         yield Bar(run_title(self.run))

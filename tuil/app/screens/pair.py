@@ -22,7 +22,9 @@ class PairScreen(Page):
     def __init__(self, *runs: Run) -> None:
         super().__init__()
         self.runs = runs
-        self.columns = [(Pane(run.name, classes="facts"), Pane("Validation return"), TreeView(id=None)) for run in runs]
+        self.columns = [
+            (Pane(run.name, classes="facts", wrap=True), Pane("Validation return"), TreeView(id=None)) for run in runs
+        ]
 
     def compose(self) -> ComposeResult:
         yield Horizontal(*(Vertical(*panes) for panes in self.columns))

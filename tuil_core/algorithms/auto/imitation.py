@@ -5,38 +5,36 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tuil_core.algorithms.bc import demonstrations
 from tuil_core.algorithms.common import Candidate, Problem, RollIn
 from tuil_core.algorithms.common.baseline import Baseline
+from tuil_core.algorithms.common.sampling import FEWEST_EPISODES
 from tuil_core.algorithms.common.validation import agreement
 from tuil_core.base.dataset import Dataset
-from tuil_core.base.settings import DEFAULT_MAX_NODES, Settings
+from tuil_core.base.settings import Settings
 from tuil_core.base.statistics import always_earns
 from tuil_core.fitting.cart import Cart
-from tuil_core.fitting.reshape import extend, restructure
-from tuil_core.fitting.tao import refine, total_loss
-from tuil_core.tree import Tree
+from tuil_core.fitting.reshape import refit
 
-ALWAYS_TRIED, LARGEST_UNASKED, _LARGEST_RESHAPED = 15, 1_023, 63  # nodes
-_MISTAKE = 0.3  # what any mistake costs, beside the expert's own estimate, which has a mean of 1
+ALWAYS_TRIED, LARGEST_UNASKED = 15, 1_023  # nodes
+_MISTAKE = 0.3
 _ROWS_FITTED = 12_000
 
 
 def imitate(problem: Problem, settings: Settings) -> Iterator[Candidate]:
     """DAgger, with a few rounds at each size. Without a size limit, it stops once a larger tree would not help."""
-    sizes, parts = problem.family.sizes(LARGEST_UNASKED), [_collect(problem, settings, RollIn(problem.expert))]
+    sizes, parts = problem.family.sizes(LARGEST_UNASKED), [costed(problem, RollIn(problem.expert), settings.samples)]
     grown, best = None, [-math.inf]  # the best return before the first size, and after each
     for size in sizes:
         best.append(best[-1])
         for _ in range(_rounds(settings, last=size == sizes[-1])):
             data = Dataset.join(parts)
-            grown = _fit(
+            grown = refit(
                 Cart(problem.family.of_size(size), settings.criterion),
                 data.thinned(max(_ROWS_FITTED, 100 * size)),
                 grown,
             )
             tree = grown.simplified()
-            parts.append(_collect(problem, settings, RollIn(tree, tree)))
+            parts.append(costed(problem, RollIn(tree, tree), settings.samples))
             yield Candidate(grown, "imitate", data, len(data), 0.0)
             if always_earns(returns := problem.validator.returns(tree), problem.baseline.level):
                 return
@@ -47,14 +45,6 @@ def imitate(problem: Problem, settings: Settings) -> Iterator[Candidate]:
             and _large_enough(problem.baseline, best, agreement(tree, parts[-1]) or 0)
         ):
             return
-
-
-def most_faithful(problem: Problem, settings: Settings) -> Iterator[Candidate]:
-    """For each size, the tree that agrees most with the expert on the expert's own states."""
-    data, sizes, tree = demonstrations(problem, settings), problem.family.sizes(DEFAULT_MAX_NODES), None
-    for number, size in enumerate(sizes, start=1):
-        tree = _fit(Cart(problem.family.of_size(size), settings.criterion), data, tree)
-        yield Candidate(tree, "imitate", data, len(data), number / len(sizes), finalist=True)
 
 
 def _rounds(settings: Settings, *, last: bool) -> int:
@@ -71,20 +61,13 @@ def _large_enough(expert: Baseline, best: list[float], agreeing: float) -> bool:
     return best[-1] >= expert.level - 0.02 * abs(expert.level) or stalled > (0 if close else 5)
 
 
-def _collect(problem: Problem, settings: Settings, roll_in: RollIn) -> Dataset:
-    observations, labels, values = problem.sampler.labelled(roll_in, settings.samples)
+def costed(
+    problem: Problem, roll_in: RollIn, count: int, mistake: float = _MISTAKE, episodes: int = FEWEST_EPISODES
+) -> Dataset:
+    """Labelled states. Any mistake costs `mistake`, beside the expert's own estimate, which has a mean of 1."""
+    observations, labels, values = problem.sampler.labelled(roll_in, count, episodes)
     if values is None:
         return Dataset.unweighted(observations, labels)
     losses = (values.max(axis=1, keepdims=True) - values).astype(np.float64)
-    costs = losses / (losses.mean() or 1) + _MISTAKE * (labels[:, None] != problem.family.schema.actions.choices)
+    costs = losses / (losses.mean() or 1) + mistake * (labels[:, None] != problem.family.schema.actions.choices)
     return Dataset(observations, labels, costs.max(axis=1), costs)
-
-
-def _fit(cart: Cart, data: Dataset, last: Tree | None) -> Tree:
-    """The better of CART's tree and the last one, each grown to this size and then refined as a whole."""
-    small = (cart.family.max_nodes or 0) <= _LARGEST_RESHAPED
-    starts = [cart.fit(data), *([extend(last, data, cart)] if last and small else [])]
-    best = min(
-        (refine(start, data, cart.family, passes=3) for start in starts), key=lambda tree: total_loss(tree, data)
-    )
-    return restructure(best, data, cart) if small else best

@@ -1,20 +1,23 @@
-"""Imitate for good starts, search on return, then take out what return does not need."""
+"""Imitate faithfully, search on return, or the one and then the other."""
 
 import math
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from tuil_core.algorithms.auto.imitation import ALWAYS_TRIED, LARGEST_UNASKED, imitate, most_faithful
+from tuil_core.algorithms.auto.faithful import FaithfulImitation
+from tuil_core.algorithms.auto.imitation import ALWAYS_TRIED, LARGEST_UNASKED, imitate
 from tuil_core.algorithms.common import Candidate, Problem
+from tuil_core.algorithms.common.objective import Agreement
 from tuil_core.base.arrays import Array
 from tuil_core.base.progress import Progress
 from tuil_core.base.settings import Settings
 from tuil_core.base.statistics import paired_z
 from tuil_core.envs.simulator import Simulator
+from tuil_core.fitting.digits import plain
 from tuil_core.search.evaluator import Allowance, Evaluator
 from tuil_core.search.stages import search_in_stages
-from tuil_core.search.tidy import plain, prunings, shorten
+from tuil_core.search.tidy import prunings, shorten
 from tuil_core.tree import Nodes, Tree
 
 # Steps for the search, by (batch simulator, size given).
@@ -24,16 +27,32 @@ _LARGEST_SEARCHED = 127
 
 
 def candidates(problem: Problem, settings: Settings) -> Iterator[Candidate | Progress]:
-    if settings.objective == "fidelity":
-        yield from most_faithful(problem, settings)
+    """`return` goes straight to the search. `both` turns to it only if no faithful tree keeps the expert's return."""
+    if settings.objective == "return":
+        yield from _earn(problem, settings)
         return
+    if not problem.simulator.batched:
+        problem.sampler.pool.warm_up("tuil_core.search.stages")
+    yield from (imitation := FaithfulImitation(problem, settings)).candidates()
+    if not imitation.objective.keeps_return(imitation.best):
+        for item in _earn(replace(problem, family=replace(problem.family, price=0)), settings, imitation.objective):
+            yield replace(item, finalist=False) if isinstance(item, Candidate) else item
+
+
+def _earn(problem: Problem, settings: Settings, enough: Agreement | None = None) -> Iterator[Candidate | Progress]:
+    """Imitate for good starts, search on return, then take out what return does not need.
+
+    It stops at an imitation that keeps the return as far as `enough` asks.
+    """
     budget, found = _budget(problem.simulator, settings), list[Nodes]()
     if budget.steps > 10 * BUDGETS[False, False] or not problem.simulator.batched:
         problem.sampler.pool.warm_up("tuil_core.search.stages")
 
     for number, latest in enumerate(imitate(problem, settings), start=1):
-        found.append(latest.grown.simplified().nodes)
+        found.append((tree := latest.grown.simplified()).nodes)
         yield replace(latest, progress=_IMITATED * number / (number + 4))
+        if enough and enough.keeps_return(tree) and enough.keeps_return(enough.best([tree])):
+            return
         if problem.seconds > 0.4 * budget.seconds:
             break
     if not budget.steps:

@@ -24,6 +24,7 @@ class Baseline:
     level: float = math.inf  # the mean return on validation episodes
     doubt: float = 0.0  # two standard errors of that
     episode_length: float = math.inf
+    chance: float | None = None  # the mean return of random actions
 
 
 def measure_expert(pool: Pool, expert: Expert, seeds: Seeds) -> Baseline:

@@ -1,6 +1,7 @@
 """What makes one tree better than another. Every choice is made on validation episodes."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,8 +36,24 @@ class Objective(ABC):
 
 
 class Agreement(Objective):
+    """With the expert in its states and in the tree's, whichever is lower."""
+
     def score(self, tree: Tree) -> float:
-        return self.validator.agreement(tree) or 0
+        return self.worth(tree, self.validator.least_agreement(tree))
+
+    def worth(self, tree: Tree, agreement: float) -> float:
+        """The most that a tree with this agreement can score."""
+        return agreement
+
+    def best(self, trees: Iterable[Tree]) -> Tree:
+        return max(trees, key=lambda tree: (self.score(tree), -len(tree)))
+
+    def keeps_return(self, tree: Tree) -> bool:
+        """As far as this objective asks."""
+        return True
+
+    def is_met_by(self, tree: Tree) -> bool:
+        return self.validator.least_agreement(tree) == 1
 
 
 @dataclass(frozen=True)

@@ -44,11 +44,11 @@ class Sampler:
     def episodes_are_cheap(self) -> bool:
         return self.pool.simulator.batched or self.episode_length < BRIEF
 
-    def steps(self, roll_in: RollIn, count: int) -> Trace:
+    def steps(self, roll_in: RollIn, count: int, fewest: int = FEWEST_EPISODES) -> Trace:
         """`count` steps from many training episodes. The roll-in's tree is validated in the same batch."""
         played: list[Episodes] = []
         while (missing := count - sum(len(part.steps) for part in played)) > 0:
-            episodes = max(0 if played else FEWEST_EPISODES, math.ceil(1.2 * missing / self.episode_length), 1)
+            episodes = max(0 if played else fewest, math.ceil(1.2 * missing / self.episode_length), 1)
             seeds = np.concatenate([training_seeds(self.rng, episodes), self.validator.unplayed(roll_in.tree)])
             played.append(self.pool.play(roll_in.policy, seeds, record=episodes))
             self.episode_length = played[-1].lengths[:episodes].mean()
@@ -56,10 +56,10 @@ class Sampler:
         steps = Episodes.join(played).steps
         return steps.take(np.sort(self.rng.choice(len(steps), count, replace=False, shuffle=False)))
 
-    def labelled(self, roll_in: RollIn, count: int) -> tuple[Array, Array, Array | None]:
+    def labelled(self, roll_in: RollIn, count: int, fewest: int = FEWEST_EPISODES) -> tuple[Array, Array, Array | None]:
         """`count` states, with the expert's action and values for each."""
         assert self.expert is not None
-        steps = self.steps(roll_in, count)
+        steps = self.steps(roll_in, count, fewest)
         return steps.observations, *self.expert.label(steps)
 
     def behaviour(self, policy: Policy, count: int) -> Dataset:
