@@ -1,4 +1,4 @@
-"""What `auto` reaches at each size: five seeds, each scored on 2,000 episodes from the seed 2**30."""
+"""What `--objective return` reaches at each size: five seeds, each scored on 2,000 episodes from the seed 2**30."""
 
 import argparse
 import json
@@ -36,7 +36,7 @@ ROWS = [
 def measure(env, expert, nodes, splits, seed):
     """The whole command is timed, from the start of Python."""
     flags = ["--env", env, "--expert", expert, "--max-nodes", str(nodes), "--splits", splits, "--seed", str(seed)]
-    command = [sys.executable, "-m", "tuil", "train", *flags, "--json"]
+    command = [sys.executable, "-m", "tuil", "train", "--objective", "return", *flags, "--json"]
     seconds, done = timed(subprocess.run, command, capture_output=True, check=True)
     run = tuil_core.load_run(json.loads(done.stdout)["run"])
     if options.exports:

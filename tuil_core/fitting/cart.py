@@ -1,7 +1,9 @@
 """scikit-learn's CART, and the way from its trees to ours."""
 
 import math
+import sys
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -30,10 +32,8 @@ class Cart:
     def fit(self, data: Dataset, alpha: float = 0.0) -> Tree:
         if self._single_leaf:
             return Tree(self.schema, (Leaf.of(data.best_action(self.schema.actions)),))
-        import sklearn
-
         scale = _scale(data.observations)
-        with sklearn.config_context(skip_parameter_validation=True, assume_finite=True):
+        with _sklearn().config_context(skip_parameter_validation=True, assume_finite=True):
             model = self._model(alpha, len(data)).fit(*self._inputs(data, scale))
         tree = from_estimator(model, self.schema, scale)
         return Tree(self.schema, tuple(map(self._tidy, tree.nodes)))
@@ -53,15 +53,13 @@ class Cart:
         return self.family.deepest == 0 or (self.family.max_nodes or 3) < 3
 
     def _model(self, alpha: float, rows: int) -> Any:
-        from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-
         most_nodes = self.family.max_nodes or (MAX_NODES if 2 * rows > MAX_NODES else None)
         leaves = most_nodes and (most_nodes + 1) // 2
         depth = min(self.family.deepest, leaves - 1 if leaves else MAX_DEPTH)  # spares splits never kept
         limits = {"max_depth": depth, "max_leaf_nodes": leaves, "ccp_alpha": alpha, "random_state": 0}
         if self.schema.actions.continuous:
-            return DecisionTreeRegressor(**limits)
-        return DecisionTreeClassifier(criterion=self.criterion, **limits)
+            return _sklearn().tree.DecisionTreeRegressor(**limits)
+        return _sklearn().tree.DecisionTreeClassifier(criterion=self.criterion, **limits)
 
     def _inputs(self, data: Dataset, scale: Array) -> tuple[Array, Array, Array]:
         rows = data.normalised().as_votes(self.schema.actions)
@@ -72,6 +70,19 @@ class Cart:
         if isinstance(node, Test) and self.schema.features[node.terms[0][0]].integer:
             return node._replace(threshold=float(math.floor(node.threshold)))
         return node
+
+
+@cache
+def _sklearn() -> Any:
+    """scikit-learn spends half a second on importing pandas, if it can, and its trees never use that."""
+    hidden = "pandas" not in sys.modules
+    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
+    try:
+        import sklearn.tree
+    finally:
+        if hidden:
+            del sys.modules["pandas"]
+    return sklearn
 
 
 def _scale(observations: Array) -> Array:

@@ -6,22 +6,24 @@ import numpy as np
 
 from tuil_core.base.dataset import Dataset
 from tuil_core.fitting.cart import Cart
+from tuil_core.fitting.greedy import best_stump, with_its_best_split
 from tuil_core.fitting.reshape import best_insertions, leaf_losses, refit
 from tuil_core.fitting.tao import priced_loss, refine, total_loss
 from tuil_core.tree import Leaf, Tree, TreeFamily
 
 _TRIED = 2  # of each kind of change
 _STEPWISE = 31  # nodes, beyond which sizes double
-_PATIENCE = 3  # tests that may bring nothing before growth stops
+_PATIENCE = 4  # tests that may bring nothing before growth stops
 
 
 def trees_by_size(cart: Cart, rows_for: Callable[[int], Dataset], promise: Callable[[Tree], float]) -> list[Tree]:
     """Up to the family's size, or until `promise` stops rising. Shrinking often beats the tree that grew to a size."""
     data, most = rows_for(_STEPWISE), cart.family.sizes(_STEPWISE)[-1]
-    tree = cart.of_size(1).fit(data)
+    tree = greedy = cart.of_size(1).fit(data)
     best, promises = {1: tree}, [promise(tree)]
     for _ in range(min(most, _STEPWISE) // 2):
-        tree = _with_a_test_more(tree, data, cart)
+        greedy = with_its_best_split(greedy, data, cart)
+        tree = _with_a_test_more(tree, data, cart, greedy)
         best[len(tree)] = tree
         promises.append(promise(tree))
         if max(promises[-_PATIENCE:]) < max(promises) or not total_loss(tree, data):
@@ -54,33 +56,37 @@ def larger(tree: Tree, data: Dataset, cart: Cart) -> Tree:
 
 def smaller(tree: Tree, data: Dataset, family: TreeFamily) -> Tree:
     """Some test with a leaf on one side gives way to its other side."""
-    cuts = (cut for cut in dict.fromkeys(tree.cuts()) if len(cut) == len(tree) - 2)
-    return _best_refined(sorted(cuts, key=lambda cut: total_loss(cut, data))[: _TRIED + 1], data, family)
+    return _best_refined((cut for cut in tree.cuts() if len(cut) == len(tree) - 2), data, family)
 
 
-def _with_a_test_more(tree: Tree, data: Dataset, cart: Cart) -> Tree:
-    """A costly leaf is split, or a test goes above some node, or CART starts afresh."""
-    cart = cart.of_size(len(tree) + 2)
-    options = [*_splits(tree, data, cart), cart.fit(data)]
-    options += [] if tree.schema.actions.continuous else best_insertions(tree, data, _TRIED)
-    return _best_refined((option for option in options if cart.family.admits(option.nodes)), data, cart.family)
+def _with_a_test_more(tree: Tree, data: Dataset, cart: Cart, *rivals: Tree) -> Tree:
+    """A costly leaf is split, or a test goes above some node, unless a rival does better."""
+    cart = cart.of_size(len(tree) + 2)  # for a moment, a tree may outgrow the limit
+    options = [
+        *_splits(tree, data, cart),
+        *([] if tree.schema.actions.continuous else best_insertions(tree, data, _TRIED)),
+    ]
+    legal = [option for option in options if cart.family.admits(option.nodes)]
+    return _best_refined(legal, data, cart.family, *rivals) if legal else tree
 
 
-def _best_refined(options: Iterable[Tree], data: Dataset, family: TreeFamily) -> Tree:
+def _best_refined(options: Iterable[Tree], data: Dataset, family: TreeFamily, *others: Tree) -> Tree:
+    """The few that lose least, and any others, are refined a little, and the best of those fully."""
+
     def loss(tree: Tree) -> float:
         return priced_loss(tree, data, family)
 
-    return refine(
-        min((refine(tree, data, family, passes=1) for tree in dict.fromkeys(options)), key=loss), data, family
-    )
+    leading = dict.fromkeys([*sorted(options, key=loss)[:_TRIED], *others])
+    refined = (refine(tree, data, family, passes=1) for tree in leading)
+    return refine(min(refined, key=loss), data, family, passes=2)
 
 
 def _splits(tree: Tree, data: Dataset, cart: Cart) -> Iterator[Tree]:
-    """Where no single feature can serve a leaf's second action, refining may yet find a sum that does."""
+    """Where no single feature can serve a leaf's second action, a sum still may."""
     actions, leaves, losses = tree.schema.actions, tree.apply(data.observations), leaf_losses(tree, data, cart.family)
-    for leaf in np.argsort(-losses)[: min(_TRIED, np.count_nonzero(losses))].tolist():
-        stump = cart.of_size(3).fit(here := data.take(leaves == leaf))
+    for leaf in np.argsort(-losses)[: min(_TRIED + 1, np.count_nonzero(losses))].tolist():
+        _, stump = best_stump(here := data.take(leaves == leaf), cart)
         wrong = here.take(here.losses(stump.act(here.observations), actions) > 0)
         if len(wrong) and len(stump) > len(stump.simplified()):
             stump = stump.with_node(2, Leaf.of(wrong.best_action(actions)))
-        yield tree.with_subtree(leaf, stump.nodes)
+        yield tree.with_subtree(leaf, refine(stump, here, cart.family, passes=1).nodes)

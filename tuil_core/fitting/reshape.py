@@ -8,8 +8,8 @@ import numpy as np
 from tuil_core.base.arrays import Array
 from tuil_core.base.dataset import Dataset
 from tuil_core.fitting.cart import Cart
-from tuil_core.fitting.tao import priced_loss, refine, total_loss
-from tuil_core.tree import Leaf, Test, Tree, TreeFamily, float32_below
+from tuil_core.fitting.tao import priced_loss, refine, threshold_after, total_loss
+from tuil_core.tree import Leaf, Test, Tree, TreeFamily
 
 _MOVES, _TRIED = 6, 3
 _LARGEST_RESHAPED = 63
@@ -81,12 +81,12 @@ def _insertions(tree: Tree, data: Dataset, order: Array) -> Iterator[tuple[float
             if len(cuts := np.flatnonzero(values[:-1] < values[1:])):
                 sides = np.array([sums[:, cuts], sums[:, -1:] - sums[:, cuts]])
                 side, action, cut = map(int, np.unravel_index(sides.argmax(), sides.shape))
-                pair = values[cuts[cut] : cuts[cut] + (1 if schema.features[feature].integer else 2)]
-                best = max(best, (sides[side, action, cut], feature, pair.mean(dtype=np.float64), side, action))
+                threshold = threshold_after(values, cuts[cut], schema.features[feature].integer)
+                best = max(best, (sides[side, action, cut], feature, threshold, side, action))
         saved, feature, threshold, side, action = best
         if saved > 0:
             branches = [(Leaf(schema.actions.values[action]),), tree.subtree(index)]
-            test = Test.on(feature, float32_below(threshold))
+            test = Test.on(feature, threshold)
             yield saved, tree.with_subtree(index, (test, *branches[side], *branches[1 - side]))
         if isinstance(tree.nodes[index], Test):
             true, false = tree.children(index)

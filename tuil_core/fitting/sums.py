@@ -8,7 +8,7 @@ import numpy as np
 from tuil_core.base.arrays import Array, scales
 from tuil_core.tree import Terms, TreeFamily, float32
 
-_MOST_ROWS = 4_000
+_MOST_ROWS = 2_500
 _RIDGE = 2e-6  # on the slopes of standardised features, against a mean loss
 _STEPS, _STEPS_AFTER_A_DROP = 6, 2
 

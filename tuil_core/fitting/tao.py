@@ -77,6 +77,10 @@ def _best_cut(terms: Terms, observations: Array, gains: Array, schema: Schema) -
     order = totals.argsort()
     totals, collected = totals[order], gains[order].cumsum()
     collected[:-1][totals[:-1] == totals[1:]] = -np.inf
-    index = int(collected.argmax())
     whole = test.feature is not None and schema.features[test.feature].integer
-    return Test(terms, float32_below(totals[index] if whole else totals[index : index + 2].mean()))
+    return Test(terms, threshold_after(totals, int(collected.argmax()), whole))
+
+
+def threshold_after(ascending: Array, index: int, whole: bool) -> float:
+    """Halfway to the next value or, for whole numbers, the value itself."""
+    return float32_below(ascending[index : index + (1 if whole else 2)].mean(dtype=np.float64))

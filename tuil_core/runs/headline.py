@@ -3,8 +3,8 @@
 import math
 
 from tuil_core.base.statistics import CLEARLY_WORSE, Score, tolerated_loss
+from tuil_core.base.wording import score
 from tuil_core.runs.records import Result, least_agreement
-from tuil_core.tree.text import number
 
 ALIKE, ROUGHLY_ALIKE = 0.85, 0.7  # the agreements from which a tree explains the agent, and roughly does
 
@@ -13,7 +13,7 @@ def headline(result: Result, *, wanted_both: bool = False) -> str:
     """Empty until the tree has been tested."""
     agreement, ours, theirs = least_agreement(result), result.score, result.expert_score
     if not (ours and theirs and agreement is not None):
-        earns = [f"earns {_shown(ours)}"] if ours else []
+        earns = [f"earns {score(ours.mean)}"] if ours else []
         agrees = [f"takes the recorded action in {_share(agreement, 'row')}"] if agreement is not None else []
         return f"{' and '.join(earns + agrees).capitalize()}." if earns or agrees else ""
     (compared, keeps), share = _returns(ours, theirs, result.random_return), _share(agreement, "state")
@@ -39,11 +39,7 @@ def _returns(ours: Score, theirs: Score, chance: float | None) -> tuple[str, boo
         words = f"Earns {'more' if lead > 0 else 'less'} than the agent"
     else:
         words = "Is within luck of the agent's return"
-    return f"{words} ({_shown(ours)} against {_shown(theirs)})", lead >= -tolerance or not clear
-
-
-def _shown(score: Score) -> str:
-    return number(score.mean, 4 if abs(score.mean) >= 100 else 3)
+    return f"{words} ({score(ours.mean)} against {score(theirs.mean)})", lead >= -tolerance or not clear
 
 
 def _share(share: float, noun: str) -> str:

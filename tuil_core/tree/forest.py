@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from tuil_core.base.actions import ActionSpace
 from tuil_core.base.arrays import Array
 from tuil_core.tree.nodes import Leaf, Node, node_depths, subtree_ends
 
+_MOST_LOOKED_UP, _MOST_ROWS_LOOKED_UP = 10, 100_000  # tests, and rows under sums
 _CHECK_EVERY = 8  # levels between checks for observations that have reached a leaf
 
 
@@ -54,12 +54,10 @@ class Forest:
                 reached[rows] = nodes
                 moving = self.children[2 * nodes] != nodes
                 nodes, rows = nodes[moving], rows[moving]
-            total: Any = 0.0
-            for term, features in enumerate(self.features):
-                indices = features.take(nodes) * count if offsets is None else offsets[term].take(nodes)
-                indices += rows
-                values = flat.take(indices)
-                total = total + values * self.weights[term].take(nodes) if self.weighted else values
+            indices = self.features.take(nodes, axis=1) * count if offsets is None else offsets.take(nodes, axis=1)
+            indices += rows
+            values = flat.take(indices)
+            total = _in_order(values * self.weights.take(nodes, axis=1)) if self.weighted else values[0]
             nodes = self.children.take(nodes + nodes + (total > self.thresholds.take(nodes)))
         if self.depth <= _CHECK_EVERY:
             return nodes
@@ -71,20 +69,37 @@ class Forest:
 
     def act_first(self, observations: Array) -> Array:
         """The first tree's actions. A small tree makes all its tests at once and looks the outcome up."""
-        if self._outcomes is None:
+        if self._outcomes is None or (self.weighted and len(observations) > _MOST_ROWS_LOOKED_UP):
             return self.act(observations, np.zeros(len(observations), dtype=np.intp))
-        features, thresholds, bits, actions = self._outcomes
-        return np.asarray(actions.take(bits.dot(observations.T.take(features, axis=0) > thresholds), axis=0))
+        features, weights, thresholds, bits, actions = self._outcomes
+        values = observations.T.take(features, axis=0)
+        totals = _in_order(values * weights) if self.weighted else values[0]
+        return np.asarray(actions.take(bits.dot(totals > thresholds), axis=0))
 
     @cached_property
-    def _outcomes(self) -> tuple[Array, Array, Array, Array] | None:
-        if self.weighted or not 0 < len(self.tests) <= 8:
+    def _outcomes(self) -> tuple[Array, Array, Array, Array, Array] | None:
+        tests = self.tests
+        if not 0 < len(tests) <= _MOST_LOOKED_UP:
             return None
-        bits = (1 << np.arange(len(self.tests))).astype(np.uint8)
-        bit_of = np.zeros(len(self.thresholds), dtype=np.uint8)
-        bit_of[self.tests] = bits
-        codes = np.arange(2 ** len(self.tests))
+        bits = (1 << np.arange(len(tests))).astype(np.min_scalar_type(2 ** len(tests) - 1))
+        bit_of = np.zeros(len(self.thresholds), dtype=bits.dtype)
+        bit_of[tests] = bits
+        codes = np.arange(2 ** len(tests))
         nodes = np.zeros_like(codes)
         for _ in range(self.depth):
             nodes = self.children[2 * nodes + (codes & bit_of[nodes] > 0)]
-        return self.features[0, self.tests], self.thresholds[self.tests, None], bits, self.actions[nodes]
+        return (
+            self.features[:, tests],
+            self.weights[:, tests, None],
+            self.thresholds[tests, None],
+            bits,
+            self.actions[nodes],
+        )
+
+
+def _in_order(products: Array) -> Array:
+    """Their sum from left to right, which `sum` does not promise. It overwrites the first."""
+    total = products[0]
+    for product in products[1:]:
+        total += product
+    return np.asarray(total)

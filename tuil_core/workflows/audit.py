@@ -12,7 +12,6 @@ import numpy as np
 from tuil_core.base.errors import InputError, printable
 from tuil_core.base.progress import Progress, drain
 from tuil_core.base.settings import Settings, parse_values
-from tuil_core.base.wording import percent, score
 from tuil_core.envs.pool import Pool
 from tuil_core.experts.expert import Expert
 from tuil_core.experts.load import load_expert
@@ -59,21 +58,11 @@ def audit_events(
     with one_thread():
         examined, notes = yield from _examine(run, settings, given)
     title = f"Audit of {printable(run.name)} · {run.env_name}"
-    found = Audit(run.path, title, _verdict(run), tree, *examined[1:], notes=notes)
+    found = Audit(run.path, title, run.verdict, tree, *examined[1:], notes=notes)
     if seeds:
         others = yield from _other_trees(settings, seeds)
         found = replace(found, stability=stability(tree, others, examined.states))
     yield found
-
-
-def _verdict(run: Run) -> str:
-    if (result := run.result) is None or result.fidelity is None:
-        return ""
-    agreement = percent(min(share for share in (result.fidelity, result.own_fidelity) if share is not None))
-    earned = result.score and result.expert_score and (score(result.score.mean), score(result.expert_score.mean))
-    return f"The tree acts like the agent in {agreement} of the states" + (
-        ", and earns {} against its {}.".format(*earned) if earned else "."
-    )
 
 
 def _examine(

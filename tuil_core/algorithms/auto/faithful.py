@@ -17,11 +17,13 @@ from tuil_core.fitting.cart import Cart
 from tuil_core.fitting.digits import plain, shortened
 from tuil_core.fitting.growth import larger, smaller, trees_by_size
 from tuil_core.fitting.tao import refine
-from tuil_core.tree import Tree
+from tuil_core.tree import Tree, TreeFamily
 
 _ROUNDS = 2  # of DAgger, for each shape
 _SHAPING_ROWS, _REFINING_ROWS, _ROWS_A_NODE = 5_000, 12_000, 100
-_TUNINGS = 2
+_TUNINGS = 4  # half of them only for a tree that has not yet kept the return
+_PROGRESS, _OWN_GAP = 0.005, 0.04  # in agreement
+_ALIKE_ENOUGH = 0.9  # from which a tree is not tuned for agreement alone
 _ROUNDING = 0.003  # the share of a node's states whose action a shorter number may change
 
 
@@ -41,12 +43,7 @@ class FaithfulImitation:
         """The tree grows until it meets the objective, and then shrinks for as long as it still does."""
         shapes = trees_by_size(self.cart, self._rows_for, self._promise)
         tree = yield from self._dagger(max(shapes, key=self._promise))
-        for _ in range(self.settings.iterations // (_ROUNDS + 1)):
-            if self._late or self.objective.is_met_by(self.best):
-                break
-            cheaper = replace(self.cart.family, price=self.problem.family.price / 3)  # terms are now worth more
-            self.cart = replace(self.cart, family=cheaper)
-            tree = yield from self._dagger(larger(tree, self._rows_for(len(tree)), self.cart))
+        yield from self._growth(tree)
         yield from self._tunings()
         while not self._late and 3 < len(tree := self.best) <= DEFAULT_MAX_NODES and self.objective.is_met_by(tree):
             yield from self._dagger(smaller(tree, self._rows_for(len(tree)), self.cart.family))
@@ -64,21 +61,39 @@ class FaithfulImitation:
     def _promise(self, tree: Tree) -> float:
         return self.objective.worth(tree.simplified(), agreement(tree, self.states.experts) or 0)
 
-    def _dagger(self, tree: Tree) -> Generator[Candidate, None, Tree]:
+    def _dagger(self, tree: Tree, family: TreeFamily | None = None) -> Generator[Candidate, None, Tree]:
         for _ in range(min(_ROUNDS, self.settings.iterations)):
             self.states.add(tree)
-            tree = refine(tree, self._rows_for(len(tree), _REFINING_ROWS), self.cart.family, passes=3)
+            tree = refine(tree, self._rows_for(len(tree), _REFINING_ROWS), family or self.cart.family, passes=3)
             yield from self._offer(tree)
         return tree
 
+    def _growth(self, tree: Tree) -> Iterator[Candidate]:
+        """A test at a time, with cheaper terms. A tree that is close stops once that has brought nothing."""
+        record = -math.inf
+        for _ in range(self.settings.iterations // _ROUNDS - 1):
+            leader = max(self.offered, key=self.objective.prospect)
+            stalled = self.objective.prospect(leader) < record + _PROGRESS and self._agrees_alike_everywhere(leader)
+            if self._late or stalled or self.objective.is_met_by(self.best):
+                return
+            record = self.objective.prospect(leader)
+            cart = replace(self.cart, family=replace(self.cart.family, price=self.problem.family.price / 3))
+            tree = yield from self._dagger(larger(tree, self._rows_for(len(tree)), cart), cart.family)
+
+    def _agrees_alike_everywhere(self, tree: Tree) -> bool:
+        """Otherwise its own states still have something to teach."""
+        validator = self.problem.validator
+        return (validator.agreement(tree) or 0) - validator.least_agreement(tree) < _OWN_GAP
+
     def _tunings(self) -> Iterator[Candidate]:
-        """Where episodes are cheap, a faithful tree that falls a little short is tuned."""
+        """Tuning plays thousands of episodes, and asks the expert out of order."""
         objective = self.objective
         if isinstance(objective, Both) and self.states.cheap_episodes and not self.problem.expert.in_order:
-            for _ in range(_TUNINGS):
-                start = max(self.offered, key=objective.prospect)
-                if self._late or objective.is_met_by(self.best) or not objective.shortfall(start):
+            for number in range(_TUNINGS):
+                enough = objective.keeps_return(best := self.best) and 2 * number >= _TUNINGS
+                if self._late or enough or objective.is_met_by(best, _ALIKE_ENOUGH):
                     return
+                start = max(self.offered, key=objective.prospect)
                 yield from self._offer(tuned(self.problem, start, self.states.experts), "tune")
 
     def _frontier(self, shapes: list[Tree]) -> Iterator[Candidate]:

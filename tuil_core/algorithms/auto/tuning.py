@@ -18,17 +18,17 @@ from tuil_core.tree.forest import Forest
 _STEPS, _GENERATION_STEPS = 5e6, 60_000
 _EXPERT_STATES, _OWN_STATES = 1_000, 100  # on which each tree is compared with the expert
 _FIRST_STEP = 0.04
-_RETURN_WEIGHTS = (0.004, 0.02)  # the agreement that a tolerated loss is worth, from no shortfall to a whole one
+_RETURN_WEIGHTS = (0.002, 0.012, 0.025)  # the agreement that a tolerated loss is worth, for a shortfall of 0, 1 and 2
 
 
 def tuned(problem: Problem, tree: Tree, experts: Dataset) -> Tree:
     """`experts` are labelled states from the expert's own episodes."""
-    objective, actions = problem.objective, tree.schema.actions
+    objective, actions, expert, family = problem.objective, tree.schema.actions, problem.expert, problem.family
     assert isinstance(objective, Both)
     evaluator, experts = Evaluator(problem.sampler.pool, problem.seeds.rng), experts.thinned(_EXPERT_STATES)
+    weight = np.interp(objective.shortfall(tree), (0, 1, 2), _RETURN_WEIGHTS) / objective.tolerance
     states = evaluator.survey([tree.nodes], 32)
     episodes = max(4, round(_GENERATION_STEPS / POPULATION / evaluator.length))
-    weight = np.interp(objective.shortfall(tree), (0, 1), _RETURN_WEIGHTS) / objective.tolerance
 
     def merit(trees: list[Nodes]) -> Array:
         """The lower of the two agreements counts most."""
@@ -37,11 +37,11 @@ def tuned(problem: Problem, tree: Tree, experts: Dataset) -> Tree:
         theirs = actions.agree(taken, np.concatenate([experts.labels] * count)).reshape(count, -1).mean(axis=1)
         played = evaluator.play(trees, training_seeds(evaluator.rng, episodes), count * episodes, evaluator.patience)
         steps = played.steps.take(evaluator.rng.integers(len(played.steps), size=_OWN_STATES * count))
-        agreed, whose = actions.agree(steps.actions, problem.expert.label(steps)[0]), steps.episode // episodes
+        agreed, whose = actions.agree(steps.actions, expert.label(steps)[0]), steps.episode // episodes
         own = np.bincount(whose, agreed, count) / np.bincount(whose, minlength=count).clip(1)
         share = np.interp(theirs.mean() - own.mean(), (-0.03, 0.03), (0.1, 0.9))
         return np.asarray(theirs + share * (own - theirs) + weight * played.returns.reshape(count, -1).mean(axis=1))
 
     evaluator.allow(Allowance(_STEPS))
-    found = polish(evaluator, [tree.nodes], states, merit, _FIRST_STEP, problem.family)
+    found = polish(evaluator, [tree.nodes], states, merit, _FIRST_STEP, family)
     return Tree(tree.schema, found[0]) if found else tree

@@ -16,6 +16,7 @@ from tuil_core.tree import Tree, TreeFamily
 PRICE = 0.0015  # the agreement that one more node, or one more term, has to gain
 _ALIKE, _BEYOND_ALIKE = 0.93, 1 / 6  # the agreement from which a tree acts like the expert, and what more counts for
 _LOSS_PRICE = 0.04  # the agreement that makes up for all of the loss of return that is tolerated
+_UNNOTICED = 0.1  # a loss of this many of the expert's standard deviations costs nothing
 _LOST = 1e6  # more than any tree costs to read
 _EXPERT_STEPS, _TREE_STEPS, _MOST_EPISODES = 60_000, 500_000, 3_000  # for a close look, where episodes are cheap
 _CONTENDERS = {True: 6, False: 3}  # by whether episodes are cheap
@@ -41,8 +42,8 @@ class Both(Agreement):
     def keeps_return(self, tree: Tree) -> bool:
         return self.shortfall(tree) <= 1
 
-    def is_met_by(self, tree: Tree) -> bool:
-        return self.validator.least_agreement(tree) >= _ALIKE and self.shortfall(tree) < 0.2
+    def is_met_by(self, tree: Tree, alike: float = _ALIKE) -> bool:
+        return self.validator.least_agreement(tree) >= alike and self.shortfall(tree) < 0.2
 
     @cached_property
     def tolerance(self) -> float:
@@ -88,4 +89,5 @@ class Both(Agreement):
         common = min(len(returns), len(standard))
         paired = (standard[:common] - returns[:common]).std() / math.sqrt(common)
         luck = min(paired, standard.std() * math.hypot(len(returns) ** -0.5, len(standard) ** -0.5))
-        return max(0.0, mean_gap(standard, returns) - luck) / self.tolerance
+        unnoticed = _UNNOTICED * min(standard.std(), self._expert_returns.std())
+        return max(0.0, mean_gap(standard, returns) - max(luck, unnoticed)) / self.tolerance

@@ -45,6 +45,10 @@ class Agreement(Objective):
         """The most that a tree with this agreement can score."""
         return agreement
 
+    def prospect(self, tree: Tree) -> float:
+        """What it might score with more work."""
+        return self.score(tree)
+
     def best(self, trees: Iterable[Tree]) -> Tree:
         return max(trees, key=lambda tree: (self.score(tree), -len(tree)))
 
