@@ -78,4 +78,4 @@ def mean_gap(first: Array, second: Array) -> float:
 def tolerated_loss(expert: Score, chance: float | None) -> float:
     """What a tree may lose and still keep the expert's return. `chance` is the return of random actions."""
     lead = abs(expert.mean if chance is None else expert.mean - chance)
-    return max(min(0.01 * lead, 0.05 * abs(expert.mean)), 0.15 * expert.std)
+    return min(0.05 * abs(expert.mean), max(0.01 * lead, 0.15 * expert.std))

@@ -28,7 +28,7 @@ Part = TypeVar("Part")
 Output = TypeVar("Output")
 
 _WORTH_PROCESSES = 1.0  # seconds of divisible work after which starting them pays
-_FEWEST_IN_A_PART = 25  # episodes
+_MOST_IN_A_PART = 25  # episodes of a real environment
 _MOST_MESSAGES = 32  # to each process in one call
 _resident: list[Any] = []  # a worker's own copies of the simulator and the expert
 
@@ -62,7 +62,8 @@ class Pool:
         if record and self.expert and self.expert.in_order:
             played.append(play_followed(simulator.reference, policy, self.expert, seeds[:record]))
             seeds, record = seeds[record:], 0
-        cuts = chunks(len(seeds), max(simulator.width, _FEWEST_IN_A_PART))
+        count = 2 * math.ceil(len(seeds) / (2 * _MOST_IN_A_PART)) or 1  # of parts, an even one for two cores
+        cuts = chunks(len(seeds), simulator.width if simulator.batched else max(1, math.ceil(len(seeds) / count)))
         parts = [(seeds[cut], max(0, record - cut.start)) for cut in cuts]
         return Episodes.join(played + self.map(lambda part: play(simulator, policy, *part), parts))
 

@@ -28,12 +28,10 @@ def best_stump(data: Dataset, cart: Cart) -> tuple[float, Tree]:
                 threshold = threshold_after(values, cuts[gains.argmax()], schema.features[feature].integer)
                 best = gains.max(), Test.on(feature, threshold)
     gain, test = best
-    sides = (
-        [data.take(side) for side in (test.holds(data.observations), ~test.holds(data.observations))]
-        if gain
-        else [data]
-    )
-    return gain, Tree(schema, (*[test] * bool(gain), *(Leaf.of(side.best_action(schema.actions)) for side in sides)))
+    if not gain:
+        return 0.0, cart.of_size(1).fit(data)
+    sides = data.take(holds := test.holds(data.observations)), data.take(~holds)
+    return gain, Tree(schema, (test, *(Leaf.of(side.best_action(schema.actions)) for side in sides)))
 
 
 def _purity(sums: Array, entropy: bool) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 from tuil_core.base.dataset import Dataset
 from tuil_core.fitting.cart import Cart
 from tuil_core.fitting.greedy import best_stump, with_its_best_split
-from tuil_core.fitting.reshape import best_insertions, leaf_losses, refit
+from tuil_core.fitting.reshape import best_insertions, leaf_cuts, leaf_losses, refit
 from tuil_core.fitting.tao import priced_loss, refine, total_loss
 from tuil_core.tree import Leaf, Tree, TreeFamily
 
@@ -35,6 +35,7 @@ def trees_by_size(cart: Cart, rows_for: Callable[[int], Dataset], promise: Calla
             if promise(large) <= max(promises):
                 break
             promises.append(promise(large))
+    tree = _best_refined([tree, _afresh(len(tree), data, cart)], data, cart.family)
     while len(tree) > 3:
         tree = smaller(tree, data, cart.family)
         tree = best[len(tree)] = max(tree, best.get(len(tree), tree), key=promise)
@@ -51,12 +52,23 @@ def larger(tree: Tree, data: Dataset, cart: Cart) -> Tree:
         tree = _with_a_test_more(tree, data, cart)
     while len(tree) > size:
         tree = smaller(tree, data, cart.family)
+    return _best_refined([tree, _afresh(size, data, cart)], data, cart.family)
+
+
+def _afresh(size: int, data: Dataset, cart: Cart) -> Tree:
+    """CART's tree of twice the size, refined and cut back. It can find tests that pay only together."""
+    tree = cart.of_size(1).fit(data)
+    for _ in range(size):
+        tree = with_its_best_split(tree, data, cart)
+    tree = refine(tree, data, cart.family, passes=1).simplified()
+    while len(tree) > size:
+        tree = leaf_cuts(tree, data)[0]
     return tree
 
 
 def smaller(tree: Tree, data: Dataset, family: TreeFamily) -> Tree:
     """Some test with a leaf on one side gives way to its other side."""
-    return _best_refined((cut for cut in tree.cuts() if len(cut) == len(tree) - 2), data, family)
+    return _best_refined(leaf_cuts(tree, data)[:_TRIED], data, family)
 
 
 def _with_a_test_more(tree: Tree, data: Dataset, cart: Cart, *rivals: Tree) -> Tree:

@@ -49,7 +49,7 @@ def restructure(tree: Tree, data: Dataset, cart: Cart) -> Tree:
     order = np.argsort(data.observations.T, axis=1)
     for _ in range(_MOVES):
         grown = best_insertions(tree, data, _TRIED, order)
-        trimmed = (new if len(new) <= (cart.family.max_nodes or 0) else _without_weakest(new, data) for new in grown)
+        trimmed = (new if len(new) <= (cart.family.max_nodes or 0) else leaf_cuts(new, data)[0] for new in grown)
         legal = [new for new in trimmed if cart.family.admits(new.nodes) and new != tree]
         best = min(legal, key=lambda new: total_loss(new, data), default=tree)
         best = refine(best, data, replace(cart.family, oblique=False), passes=1)
@@ -94,8 +94,8 @@ def _insertions(tree: Tree, data: Dataset, order: Array) -> Iterator[tuple[float
             waiting += [(true, rows[left].reshape(len(rows), -1)), (false, rows[~left].reshape(len(rows), -1))]
 
 
-def _without_weakest(tree: Tree, data: Dataset) -> Tree:
-    """The tree less the leaf, and the test above it, whose states lose least under the other branch."""
+def leaf_cuts(tree: Tree, data: Dataset) -> list[Tree]:
+    """The tree less each leaf and the test above it. Those whose states lose least in the other branch come first."""
     leaves = tree.apply(data.observations)
 
     def cut(leaf: int) -> tuple[float, Tree]:
@@ -103,4 +103,5 @@ def _without_weakest(tree: Tree, data: Dataset) -> Tree:
         smaller = tree.with_subtree(parent, tree.subtree(sum(tree.children(parent)) - leaf))
         return total_loss(smaller, here) - total_loss(tree, here), smaller
 
-    return min((cut(leaf) for leaf, _ in tree.leaves()), key=lambda item: item[0])[1]
+    losses = {new: loss for loss, new in (cut(leaf) for leaf, _ in tree.leaves())}
+    return sorted(losses, key=losses.__getitem__)

@@ -24,9 +24,10 @@ def prunings(evaluator: Evaluator, tree: Tree, episodes: float) -> Iterator[Tree
 
 
 def _cuts(tree: Tree, states: Array) -> list[Tree]:
-    """Those that change fewest actions come first."""
-    taken = tree.act(states)
-    return sorted(tree.cuts(), key=lambda cut: _changed(cut, states, taken))
+    """Each way to let a test give way to one of its branches, those that change fewest actions first."""
+    taken, pairs = tree.act(states), ((index, child) for index, _ in tree.tests() for child in tree.children(index))
+    cuts = (tree.with_subtree(index, tree.subtree(child)) for index, child in pairs)
+    return sorted(cuts, key=lambda cut: _changed(cut, states, taken))
 
 
 def _without_idle_tests(tree: Tree, states: Array) -> Tree:

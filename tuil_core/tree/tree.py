@@ -161,11 +161,6 @@ class Tree(Policy):
     def with_subtree(self, node: int, nodes: Sequence[Node]) -> Self:
         return type(self)(self.schema, (*self.nodes[:node], *nodes, *self.nodes[self.ends[node] :]))
 
-    def cuts(self) -> Iterator[Self]:
-        """Each way to let a test give way to one of its branches."""
-        for index, _ in self.tests():
-            yield from (self.with_subtree(index, self.subtree(child)) for child in self.children(index))
-
     def simplified(self) -> Self:
         """A tree that takes the same action on every input, without the tests that cannot matter."""
         return type(self)(self.schema, simplify(self.nodes))

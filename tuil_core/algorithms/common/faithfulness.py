@@ -55,7 +55,7 @@ class Both(Agreement):
         for _ in range(_CONTENDERS[self.sampler.episodes_are_cheap]):
             if (leader := max(trees, key=self.score)) in looked_at:
                 break
-            self.validator.play(leader, self._episodes(_TREE_STEPS, 2))
+            self.validator.play(leader, self._episodes(_TREE_STEPS))
             looked_at.append(leader)
         return max(looked_at, key=self.score)
 
@@ -70,13 +70,13 @@ class Both(Agreement):
     @cached_property
     def _expert_returns(self) -> Array:
         assert self.sampler.expert is not None
-        seeds = validation_seeds(self.validator.run_seed, self._episodes(_EXPERT_STEPS, 1))
+        seeds = validation_seeds(self.validator.run_seed, self._episodes(_EXPERT_STEPS))
         return self.sampler.pool.play(self.sampler.expert, seeds).returns
 
-    def _episodes(self, steps: int, times: int) -> int:
-        """Some times the validation episodes or, where episodes are cheap, as many as take these steps."""
+    def _episodes(self, steps: int) -> int:
+        """The validation episodes or, where episodes are cheap, as many as take these steps."""
         affordable = min(int(steps / self.sampler.episode_length), _MOST_EPISODES) * self.sampler.episodes_are_cheap
-        return max(affordable, times * len(self.validator.seeds))
+        return max(affordable, len(self.validator.seeds))
 
     def _score(self, tree: Tree, shortfall: float) -> float:
         """Any tree that keeps the return beats any that does not."""
@@ -89,5 +89,5 @@ class Both(Agreement):
         common = min(len(returns), len(standard))
         paired = (standard[:common] - returns[:common]).std() / math.sqrt(common)
         luck = min(paired, standard.std() * math.hypot(len(returns) ** -0.5, len(standard) ** -0.5))
-        unnoticed = _UNNOTICED * min(standard.std(), self._expert_returns.std())
+        unnoticed = min(_UNNOTICED * self._expert_returns.std(), self.tolerance / 2)
         return max(0.0, mean_gap(standard, returns) - max(luck, unnoticed)) / self.tolerance
