@@ -25,7 +25,7 @@ from tuil_core.tree.nodes import count_terms
 from tuil_core.workflows.confirm import play_confirmed
 from tuil_core.workflows.inputs import Inputs
 
-_COMPARED_EPISODES = {True: 400, False: 50}  # by whether the simulator is one of tuil's own
+_COMPARED_EPISODES = {True: 400, False: 50}  # by whether agreement was an aim, and episodes are cheap
 _FEW_EPISODES = 25  # for the frontier's other trees, where episodes are dear
 _COMPARED_STATES, _ROWS_KEPT = 5_000, 10_000
 
@@ -113,7 +113,7 @@ class Assembly:
         tree, expert, seeds = round_.tree, self.inputs.expert, self.problem.seeds
         shown = ranked_seeds(seeds.validation, self.problem.validator.returns(tree))
         before = pool.simulator, pool.simulator.horizon
-        traced = len(shown) + _COMPARED_EPISODES[pool.simulator.batched]
+        traced = len(shown) + _COMPARED_EPISODES[pool.simulator.batched and self.problem.validator.expert is not None]
         played = play_confirmed(pool, tree, np.concatenate([shown, seeds.test]), traced)
         if expert and before != (pool.simulator, pool.simulator.horizon):
             self.problem = replace(self.problem, baseline=measure_expert(pool, expert, seeds))

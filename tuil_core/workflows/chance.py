@@ -10,7 +10,7 @@ from tuil_core.base.statistics import CLEARLY_WORSE, Score
 from tuil_core.envs.pool import Pool
 from tuil_core.envs.rollout import play
 
-_EPISODES = (8, 100)  # the second only if the first leaves a doubt
+_EPISODES = (4, 100)  # the second only if the first leaves a doubt
 _SURE = 4  # standard errors
 
 
