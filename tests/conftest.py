@@ -42,7 +42,13 @@ def pole_run(shared_home):
 @pytest.fixture(scope="session")
 def cliff_run(shared_home):
     return tuil_core.train(
-        env="CliffWalking-v1", max_nodes=5, max_steps=100, budget=2e6, test_episodes=10, out=shared_home / "cliff"
+        env="CliffWalking-v1",
+        objective="return",
+        max_nodes=5,
+        max_steps=100,
+        budget=2e6,
+        test_episodes=10,
+        out=shared_home / "cliff",
     )
 
 

@@ -1,6 +1,9 @@
+"""The search on return."""
+
 import numpy as np
 import pytest
-from helpers import AGENTS, POLE
+from helpers import AGENTS
+from helpers import POLE as QUICK_POLE
 
 import tuil_core
 from tuil_core.algorithms.common.objective import smallest_not_worse
@@ -8,6 +11,7 @@ from tuil_core.tree.text import exact
 from tuil_core.workflows.debug import pick_size
 
 CAR = {"env": "MountainCar-v0", "expert": f"{AGENTS}:pump", "iterations": 2, "samples": 300, "test_episodes": 100}
+CAR, POLE = CAR | {"objective": "return"}, QUICK_POLE | {"objective": "return"}
 
 
 def test_it_finds_the_shortest_path_with_five_nodes(cliff_run):
@@ -52,7 +56,7 @@ def test_room_for_only_a_leaf(limit):
 
 def test_the_faithful_tree_agrees_more_than_the_earning_one():
     earning, faithful = (
-        tuil_core.train(**CAR, max_nodes=7, budget=1e7, objective=goal) for goal in ("return", "fidelity")
+        tuil_core.train(**CAR | {"objective": goal}, max_nodes=7, budget=1e7) for goal in ("return", "fidelity")
     )
     assert faithful.result.fidelity > 0.99 > earning.result.fidelity
 

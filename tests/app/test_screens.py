@@ -34,7 +34,7 @@ async def test_enter_trains_and_enter_again_steps_through():
 
 
 async def test_a_result_shows_the_labels_that_its_costs_changed():
-    async with TuilApp().run_test() as pilot:
+    async with TuilApp().run_test(size=(140, 40)) as pilot:
         screen = pilot.app.screen
         screen.form.fill(POLE | {"algo": "aggrevate"})
         await press(pilot, "enter")

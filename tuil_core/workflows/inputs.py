@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tuil_core.algorithms.common import Problem
-from tuil_core.algorithms.common.baseline import Baseline, measure_expert
+from tuil_core.algorithms.common.baseline import Baseline, looked_at_closer, measure_expert
 from tuil_core.algorithms.common.faithfulness import PRICE, Both
 from tuil_core.algorithms.common.objective import Agreement, Objective, Return
 from tuil_core.algorithms.common.sampling import BRIEF, Sampler
@@ -124,6 +124,9 @@ def pose_problem(inputs: Inputs, labelled: Dataset | None = None) -> Problem:
         pool.forget_usage()  # scoring the expert is no cost of learning
     validator = Validator(pool, seeds, baseline.validation_rows, None if settings.objective == "return" else expert)
     sampler = Sampler(pool, expert, seeds.rng, validator, baseline.episode_length) if pool else None
+    if sampler and expert and settings.objective == "both":
+        baseline = looked_at_closer(baseline, sampler, seeds)
+        validator.rows = baseline.validation_rows
     family = _family(settings, inputs.schema)
     objective = _objective(settings, family, baseline, validator, sampler)
     return Problem(family, objective, seeds, demos, baseline, sampler, started, recordings)
@@ -143,7 +146,7 @@ def _objective(
     if sampler is None or settings.objective == "fidelity":
         return Agreement(validator)
     if settings.objective == "both" and sampler.expert:
-        return Both(validator, sampler, family, baseline.chance)
+        return Both(validator, sampler, family, baseline)
     tolerance = HARDLY_WORSE if settings.max_nodes else CLEARLY_WORSE
     return Return(validator, sampler, settings.seed, tolerance if algorithm_of(settings).searches else None)
 

@@ -23,8 +23,7 @@ class States:
     @property
     def cheap_episodes(self) -> int:
         """How many episodes cost hardly more than a few. Rare failures show only in many."""
-        sampler = self.problem.sampler
-        return min(_MOST_EPISODES, int(_ROUND_STEPS / sampler.episode_length)) * sampler.episodes_are_cheap
+        return min(_MOST_EPISODES, self.problem.sampler.cheap_episodes(_ROUND_STEPS))
 
     def add(self, tree: Tree) -> None:
         self.own.insert(0, self._collect(RollIn(tree), self.samples, max(self.cheap_episodes, FEWEST_EPISODES)))

@@ -5,20 +5,20 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
+from tuil_core.algorithms.common.baseline import Baseline
 from tuil_core.algorithms.common.objective import Agreement
 from tuil_core.algorithms.common.sampling import Sampler
 from tuil_core.base.arrays import Array
-from tuil_core.base.seeds import validation_seeds
 from tuil_core.base.statistics import Score, mean_gap, tolerated_loss
 from tuil_core.runs import Round
 from tuil_core.tree import Tree, TreeFamily
 
 PRICE = 0.0015  # the agreement that one more node, or one more term, has to gain
-_ALIKE, _BEYOND_ALIKE = 0.93, 1 / 6  # the agreement from which a tree acts like the expert, and what more counts for
+_ALIKE, _BEYOND_ALIKE = 0.935, 1 / 6  # the agreement from which a tree acts like the expert, and what more counts for
 _LOSS_PRICE = 0.04  # the agreement that makes up for all of the loss of return that is tolerated
 _UNNOTICED = 0.1  # a loss of this many of the expert's standard deviations costs nothing
 _LOST = 1e6  # more than any tree costs to read
-_EXPERT_STEPS, _TREE_STEPS, _MOST_EPISODES = 60_000, 500_000, 3_000  # for a close look, where episodes are cheap
+_TREE_STEPS = 500_000  # for a close look, where episodes are cheap
 _CONTENDERS = {True: 6, False: 3}  # by whether episodes are cheap
 
 
@@ -26,7 +26,7 @@ _CONTENDERS = {True: 6, False: 3}  # by whether episodes are cheap
 class Both(Agreement):
     sampler: Sampler
     family: TreeFamily
-    chance: float | None  # the return of random actions
+    baseline: Baseline
 
     def worth(self, tree: Tree, agreement: float) -> float:
         liked = min(agreement, _ALIKE + _BEYOND_ALIKE * (agreement - _ALIKE))
@@ -47,7 +47,7 @@ class Both(Agreement):
 
     @cached_property
     def tolerance(self) -> float:
-        return tolerated_loss(Score.of(self._expert_returns), self.chance) or 1e-9
+        return tolerated_loss(Score.of(self.baseline.returns), self.baseline.chance) or 1e-9
 
     def best(self, trees: Iterable[Tree]) -> Tree:
         """The leader plays more episodes, until one leads that has done so. A few noisy episodes flatter a tree."""
@@ -55,7 +55,7 @@ class Both(Agreement):
         for _ in range(_CONTENDERS[self.sampler.episodes_are_cheap]):
             if (leader := max(trees, key=self.score)) in looked_at:
                 break
-            self.validator.play(leader, self._episodes(_TREE_STEPS))
+            self.validator.play(leader, max(len(self.validator.seeds), self.sampler.cheap_episodes(_TREE_STEPS)))
             looked_at.append(leader)
         return max(looked_at, key=self.score)
 
@@ -67,27 +67,16 @@ class Both(Agreement):
         standard = self.validator.so_far(best)
         return by_tree[max(by_tree, key=lambda tree: self._score(tree, self.shortfall(tree, standard)))]
 
-    @cached_property
-    def _expert_returns(self) -> Array:
-        assert self.sampler.expert is not None
-        seeds = validation_seeds(self.validator.run_seed, self._episodes(_EXPERT_STEPS))
-        return self.sampler.pool.play(self.sampler.expert, seeds).returns
-
-    def _episodes(self, steps: int) -> int:
-        """The validation episodes or, where episodes are cheap, as many as take these steps."""
-        affordable = min(int(steps / self.sampler.episode_length), _MOST_EPISODES) * self.sampler.episodes_are_cheap
-        return max(affordable, len(self.validator.seeds))
-
     def _score(self, tree: Tree, shortfall: float) -> float:
         """Any tree that keeps the return beats any that does not."""
         return super().score(tree) - _LOSS_PRICE * shortfall if shortfall <= 1 else -_LOST - shortfall
 
     def shortfall(self, tree: Tree, standard: Array | None = None) -> float:
         """How far its returns lie below these by more than luck explains, as a share of what is tolerated."""
-        standard = self._expert_returns if standard is None else standard
+        standard = self.baseline.returns if standard is None else standard
         returns = self.validator.so_far(tree)
         common = min(len(returns), len(standard))
         paired = (standard[:common] - returns[:common]).std() / math.sqrt(common)
         luck = min(paired, standard.std() * math.hypot(len(returns) ** -0.5, len(standard) ** -0.5))
-        unnoticed = min(_UNNOTICED * self._expert_returns.std(), self.tolerance / 2)
+        unnoticed = min(_UNNOTICED * self.baseline.returns.std(), self.tolerance / 2)
         return max(0.0, mean_gap(standard, returns) - max(luck, unnoticed)) / self.tolerance

@@ -17,6 +17,7 @@ from tuil_core.experts.expert import Expert
 from tuil_core.tree import Tree
 
 FEWEST_EPISODES = 32  # that one round's states are drawn from
+_MOST_CHEAP = 3_000  # episodes
 BRIEF = 20  # steps, below which even a slow simulator affords thousands of episodes
 
 
@@ -43,6 +44,10 @@ class Sampler:
     @property
     def episodes_are_cheap(self) -> bool:
         return self.pool.simulator.batched or self.episode_length < BRIEF
+
+    def cheap_episodes(self, steps: int) -> int:
+        """How many episodes take about this many steps, or none where episodes are dear."""
+        return min(int(steps / self.episode_length), _MOST_CHEAP) * self.episodes_are_cheap
 
     def steps(self, roll_in: RollIn, count: int, fewest: int = FEWEST_EPISODES) -> Trace:
         """`count` steps from many training episodes. The roll-in's tree is validated in the same batch."""
