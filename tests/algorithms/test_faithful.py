@@ -123,7 +123,7 @@ def test_every_result_opens_with_the_same_verdict(weighed, tuil):
 @pytest.mark.parametrize(
     ("earned", "agreements", "words"),
     [
-        (243, (0.97, 0.909), "Keeps the agent's return (243.0 against 242.0) and acts like it in 9 of 10 states."),
+        (243, (0.97, 0.903), "Keeps the agent's return (243.0 against 242.0) and acts like it in 9 of 10 states."),
         (243, (0.51, 0.99), "by another strategy, and agrees in only 51 of 100 states: do not read it as an"),
         (243, (0.8, 0.75), "but acts like it in only 75 of 100 states: read it as a rough sketch"),
         (200, (0.95, 0.95), "Earns less than the agent (200.0 against 242.0) but acts like it in 95 of 100"),

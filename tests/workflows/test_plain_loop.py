@@ -90,12 +90,17 @@ def one_or_none(*names):
         one_or_none("CallsItem"),
     ),
     expert=st.sampled_from(list(EXPERTS)),
-    algo=st.sampled_from(["dagger", "bc", "viper"]),
+    algo=st.sampled_from(["dagger", "bc", "viper", "auto"]),
 )
 def test_any_mix_of_habits_matches_the_plain_loop_or_is_refused_with_a_cause(mixed, expert, algo):
     kind = type("Mixed", (*filter(None, mixed), habits.Greenhouse), {})
     try:
-        run = train(env := kind(), EXPERTS[expert](env), algo=algo, samples=40 if algo == "viper" else 200)
+        run = train(
+            env := kind(),
+            EXPERTS[expert](env),
+            algo=algo,
+            **{"viper": {"samples": 40}, "auto": {"budget": 0}}.get(algo, {}),
+        )
     except InputError as refusal:
         assert algo == "viper"
         assert "cannot be restored" in str(refusal) if mixed[0] is habits.Calendar else "memory" in str(refusal)

@@ -43,7 +43,7 @@ def _returns(ours: Score, theirs: Score, chance: float | None) -> tuple[str, boo
 
 
 def _share(share: float, noun: str) -> str:
-    """Rounded down, so that it never claims too much."""
-    if (hundredths := math.floor(100 * share + 1e-9)) == 100:
+    if share == 1:
         return f"every {noun} that was tried"
+    hundredths = min(99, round(100 * share))
     return f"{hundredths} of 100 {noun}s" if hundredths % 10 else f"{hundredths // 10} of 10 {noun}s"

@@ -34,7 +34,7 @@ def candidates(problem: Problem, settings: Settings) -> Iterator[Candidate | Pro
     if not problem.simulator.batched:
         problem.sampler.pool.warm_up("tuil_core.search.stages")
     yield from (imitation := FaithfulImitation(problem, settings)).candidates()
-    if not imitation.objective.keeps_return(imitation.best):
+    if problem.seconds < (settings.time_limit or math.inf) and not imitation.objective.keeps_return(imitation.best):
         for item in _earn(replace(problem, family=replace(problem.family, price=0)), settings, imitation.objective):
             yield replace(item, finalist=False) if isinstance(item, Candidate) else item
 
