@@ -15,7 +15,8 @@ from tuil_core.search.polish import POPULATION, polish
 from tuil_core.tree import Nodes, Tree
 from tuil_core.tree.forest import Forest
 
-_STEPS, _GENERATION_STEPS = 5e6, 60_000
+_STEPS = {True: 5e6, False: 3e5}  # by whether the simulator is one of tuil's own
+_GENERATION = 0.012  # of those steps
 _EXPERT_STATES, _OWN_STATES = 1_000, 100  # on which each tree is compared with the expert
 _FIRST_STEP = 0.04
 _RETURN_WEIGHTS = (0.002, 0.012, 0.025)  # the agreement that a tolerated loss is worth, for a shortfall of 0, 1 and 2
@@ -27,8 +28,8 @@ def tuned(problem: Problem, tree: Tree, experts: Dataset) -> Tree:
     assert isinstance(objective, Both)
     evaluator, experts = Evaluator(problem.sampler.pool, problem.seeds.rng), experts.thinned(_EXPERT_STATES)
     weight = np.interp(objective.shortfall(tree), (0, 1, 2), _RETURN_WEIGHTS) / objective.tolerance
-    states = evaluator.survey([tree.nodes], 32)
-    episodes = max(4, round(_GENERATION_STEPS / POPULATION / evaluator.length))
+    states, allowed = evaluator.survey([tree.nodes], 32), _STEPS[problem.simulator.batched]
+    episodes = max(4, round(_GENERATION * allowed / POPULATION / evaluator.length))
 
     def merit(trees: list[Nodes]) -> Array:
         """The lower of the two agreements counts most."""
@@ -42,6 +43,6 @@ def tuned(problem: Problem, tree: Tree, experts: Dataset) -> Tree:
         share = np.interp(theirs.mean() - own.mean(), (-0.03, 0.03), (0.1, 0.9))
         return np.asarray(theirs + share * (own - theirs) + weight * played.returns.reshape(count, -1).mean(axis=1))
 
-    evaluator.allow(Allowance(_STEPS))
+    evaluator.allow(Allowance(allowed))
     found = polish(evaluator, [tree.nodes], states, merit, _FIRST_STEP, family)
     return Tree(tree.schema, found[0]) if found else tree
