@@ -69,21 +69,21 @@ class FaithfulImitation:
         return tree
 
     def _growth(self, tree: Tree) -> Iterator[Candidate]:
-        """A test at a time, with cheaper terms. A tree that is close stops once that has brought nothing."""
+        """A test at a time, with cheaper terms."""
         record = -math.inf
         for _ in range(self.settings.iterations // _ROUNDS - 1):
-            leader = max(self.offered, key=self.objective.prospect)
-            stalled = self.objective.prospect(leader) < record + _PROGRESS and self._agrees_alike_everywhere(leader)
+            prospect = self.objective.prospect(leader := max(self.offered, key=self.objective.prospect))
+            stalled, record = prospect < record + _PROGRESS and self._lacks_only_return(leader), prospect
             if self._late or stalled or self.objective.is_met_by(self.best):
                 return
-            record = self.objective.prospect(leader)
             cart = replace(self.cart, family=replace(self.cart.family, price=self.problem.family.price / 3))
             tree = yield from self._dagger(larger(tree, self._rows_for(len(tree)), cart), cart.family)
 
-    def _agrees_alike_everywhere(self, tree: Tree) -> bool:
-        """Otherwise its own states still have something to teach."""
+    def _lacks_only_return(self, tree: Tree) -> bool:
+        """Its own states have little more to teach, so tuning is the better remedy."""
         validator = self.problem.validator
-        return (validator.agreement(tree) or 0) - validator.least_agreement(tree) < _OWN_GAP
+        gap = (validator.agreement(tree) or 0) - validator.least_agreement(tree)
+        return gap < _OWN_GAP and not self.objective.keeps_return(tree)
 
     def _tunings(self) -> Iterator[Candidate]:
         """Tuning plays thousands of episodes, and asks the expert out of order."""
