@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator
 from tuil_core.base.arrays import Array
 from tuil_core.base.seeds import training_seeds
 from tuil_core.base.statistics import HARDLY_WORSE, paired_z
-from tuil_core.fitting.digits import plain, shortened
 from tuil_core.search.evaluator import Evaluator
 from tuil_core.tree import Tree
+from tuil_core.tree.digits import plain, shortened
 
 _TOLERANCES = (0.0, 0.001, 0.004, 0.015, 0.06, 0.25)  # shares of the states that may get another action
 _PRUNINGS_RACED = 8

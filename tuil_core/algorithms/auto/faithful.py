@@ -14,10 +14,10 @@ from tuil_core.algorithms.common.validation import agreement
 from tuil_core.base.dataset import Dataset
 from tuil_core.base.settings import DEFAULT_MAX_NODES, Settings
 from tuil_core.fitting.cart import Cart
-from tuil_core.fitting.digits import plain, shortened
 from tuil_core.fitting.growth import larger, smaller, trees_by_size
 from tuil_core.fitting.tao import refine
 from tuil_core.tree import Tree, TreeFamily
+from tuil_core.tree.digits import plain, shortened
 
 _ROUNDS = 2  # of DAgger, for each shape
 _SHAPING_ROWS, _REFINING_ROWS, _ROWS_A_NODE = 5_000, 12_000, 100

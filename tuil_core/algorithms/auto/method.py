@@ -14,11 +14,11 @@ from tuil_core.base.progress import Progress
 from tuil_core.base.settings import Settings
 from tuil_core.base.statistics import paired_z
 from tuil_core.envs.simulator import Simulator
-from tuil_core.fitting.digits import plain
 from tuil_core.search.evaluator import Allowance, Evaluator
 from tuil_core.search.stages import search_in_stages
 from tuil_core.search.tidy import prunings, shorten
 from tuil_core.tree import Nodes, Tree
+from tuil_core.tree.digits import plain
 
 # Steps for the search, by (batch simulator, size given).
 BUDGETS = {(True, False): 130e6, (True, True): 450e6, (False, False): 2e6, (False, True): 3e6}

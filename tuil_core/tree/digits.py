@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from tuil_core.base.arrays import Array
-from tuil_core.tree import Leaf, Test, Tree, float32, float32_below
+from tuil_core.tree.nodes import Leaf, Test, float32, float32_below
+from tuil_core.tree.tree import Tree
 
 
 def plain(tree: Tree, states: Array) -> Tree:
