@@ -192,6 +192,7 @@ def test_onnx_with_statistics_nearby_needs_to_be_told():
         lambda table: np.savetxt("q.csv", table, delimiter=","),
         lambda table: np.savetxt("q.csv", table, header="left down right up"),
         lambda table: pandas.DataFrame(table).to_csv("q.csv"),
+        lambda table: pandas.DataFrame(table).assign(state=range(16)).to_csv("q.csv", index=False),
         lambda table: pandas.DataFrame(table[:, ::-1], columns=["Up", "Right", "Down", "Left"])[::-1].to_csv(
             "q.csv", sep=";", decimal=",", index_label="state"
         ),

@@ -25,6 +25,8 @@ def read_q_sheet(path: Path, schema: Schema, states: int) -> Array:
     rows, actions = [[cell.strip() for cell in row] for row in cells], len(schema.actions.names)
     while rows and not any(row[-1] for row in rows):
         rows = [row[:-1] for row in rows]
+    if len(rows) == states + 1 and (at := look_up("state", rows[0])):
+        rows = [[*row[at : at + 1], *row[:at], *row[at + 1 :]] for row in rows]
     header = rows[0][-actions:] if len(rows) == states + 1 and _is_header(rows[0][-actions:]) else None
     if len(rows) - bool(header) != states:
         raise InputError(f"{path} has {len(rows):,} rows, and the environment has {states:,} states.", _HINT, "expert")
